@@ -1,0 +1,31 @@
+"""Accurate, readable classifiers for tables and signals."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from featlift.errors import InputError as InputError
+
+# Names resolve on first use, so that `import featlift` loads no heavy library.
+_HOMES = {
+    "InputError": "errors",
+}
+_SUBMODULES = ("datasets",)
+
+__all__ = [*_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return import_module(f"featlift.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"featlift.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("featlift")
+    raise AttributeError(f"module 'featlift' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Linear solvers: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""A fitted model: blocks of named features, times weights."""

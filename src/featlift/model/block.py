@@ -1,0 +1,101 @@
+"""The block interface: all that predicting, describing, explaining and saving know of a family."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+
+class Encoder(Protocol):
+    """Turns what users pass into the array that blocks read, and holds the inputs' names.
+
+    Like a block, an encoder is a frozen dataclass of plain values, so that it can be saved.
+    """
+
+    @property
+    def n_inputs(self) -> int:
+        """scikit-learn's `n_features_in_`."""
+
+    @property
+    def given_names(self) -> tuple[str, ...] | None:
+        """scikit-learn's `feature_names_in_`, if the training data had names."""
+
+    def encode(self, X: Any) -> np.ndarray:
+        """Validate `X` and return an array with one row or signal per entry of its first axis."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """A row of `describe()`: one feature, or several that mean nothing singly and have no `weights`.
+
+    `importance` is the standard deviation, on the training data, of what it adds to the score.
+    """
+
+    feature: str
+    family: str
+    importance: float
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Split:
+    """A block's score, shared out: `base` + `values` summed over the inputs + all of `mixed`.
+
+    `values` is (*inputs.shape, outputs) and `base` is (outputs,). `mixed` maps the name of a
+    feature that mixes inputs inseparably to its (rows, outputs) share.
+    """
+
+    values: np.ndarray
+    base: np.ndarray
+    mixed: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Block(ABC):
+    """Features of one family, with their (features, outputs) weights.
+
+    Fields hold only arrays, numbers, text, None, and tuples and frozen dataclasses of those:
+    they are the saved format. A row's score must not depend on the rows passed with it.
+    """
+
+    weights: np.ndarray
+
+    @abstractmethod
+    def features(self, inputs: np.ndarray) -> np.ndarray:
+        """The (rows, features) matrix."""
+
+    @abstractmethod
+    def feature_names(self, encoder: Any) -> list[str]:
+        """Each feature in words, in the user's own names and units."""
+
+    @abstractmethod
+    def terms(self, encoder: Any) -> list[Term]:
+        """The block's rows of `describe()`."""
+
+    @abstractmethod
+    def split(self, inputs: np.ndarray, encoder: Any) -> Split:
+        """Share the block's score exactly among the inputs."""
+
+    @abstractmethod
+    def check(self, encoder: Any) -> None:
+        """Raise `InputError` unless shapes and indices agree. Compiled loops check no bounds."""
+
+    def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
+        """Add features times weights to the float64 `scores`; large families skip the matrix."""
+        scores += self.features(inputs) @ self.weights
+
+    def scaled(self, factor: float) -> Self:
+        """The same features with `factor` times the score."""
+        return replace(self, weights=(self.weights * factor).astype(self.weights.dtype))
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return False
+
+
+def weight_sizes(weights: np.ndarray) -> np.ndarray:
+    """One size per feature: the root mean square of its weights over the outputs."""
+    return np.sqrt((weights.astype(np.float64) ** 2).mean(axis=-1))

@@ -1,0 +1,123 @@
+"""scikit-learn's interface to a fitted `Model`, written once for every estimator built of blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from featlift import progress
+from featlift.errors import require
+from featlift.model.describe import summarize, terms_frame
+from featlift.model.model import Model
+from featlift.parallel import using_threads
+
+
+class BlockEstimator(TransformerMixin, BaseEstimator):
+    """All fitted state is `model_`, so saving that and the parameters saves the estimator."""
+
+    model_: Model
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Apply `n_jobs` and `verbose`."""
+        with (
+            using_threads(self.n_jobs),
+            progress.listening(progress.print_progress if self.verbose else None),
+        ):
+            yield
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    @property
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():  # The full check is slow beside a one-row prediction.
+            check_is_fitted(self)
+        return self.model_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted.encoder.n_inputs
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self._fitted.encoder.given_names
+        if names is None:
+            raise AttributeError("The training data had no column names.")
+        return np.array(names, dtype=object)
+
+    @property
+    def weights_(self) -> np.ndarray:
+        """(features, outputs): the score is `transform(X) @ weights_ + intercept_`."""
+        return self._fitted.weights
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._fitted.bias
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class, or the predicted number."""
+        with self._working():
+            return self._fitted.predict(X)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The explicit features that the model weighs."""
+        with self._working():
+            return self._fitted.features(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns of `transform`, in words."""
+        check_input_features(self, input_features)
+        return np.array(self._fitted.feature_names(), dtype=object)
+
+    def describe(self) -> pd.DataFrame:
+        """One row per feature, most important first, with its family, importance and weights."""
+        return terms_frame(self._fitted)
+
+    def summary(self) -> str:
+        """`describe()` as short text."""
+        return summarize(self._fitted)
+
+
+class BlockClassifier(ClassifierMixin, BlockEstimator):
+    @property
+    def classes_(self) -> np.ndarray:
+        classes = self._fitted.classes
+        assert classes is not None
+        return classes
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The second class's log odds; with more classes, one logit for each."""
+        with self._working():
+            scores = self._fitted.scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """One probability per class, in the order of `classes_`."""
+        with self._working():
+            return self._fitted.probabilities(X)
+
+
+def check_input_features(estimator: Any, input_features: Any) -> None:
+    """scikit-learn's rule for the argument of `get_feature_names_out`."""
+    count = estimator.n_features_in_
+    if input_features is None:
+        return
+    names = getattr(estimator, "feature_names_in_", input_features)
+    require(list(names) == list(input_features), "input_features is not equal to feature_names_in_.")
+    require(len(names) == count, f"input_features should have length equal to number of features ({count}).")
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    require(is_whole and value >= least, f"{name} must be a whole number of {least} or more, not {value!r}.")  # type: ignore[operator]

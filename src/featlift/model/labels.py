@@ -1,0 +1,130 @@
+"""Validate what comes with the rows: labels or numbers, weights and groups."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from featlift.errors import InputError, require
+from featlift.linear.targets import Targets
+
+MAX_CLASSES = 1000
+
+
+def class_targets(
+    y: Any, n_rows: int, sample_weight: Any = None, class_weight: Any = None, groups: Any = None
+) -> tuple[np.ndarray, Targets]:
+    """The sorted classes and their targets. Rows of weight zero stay, and so do their classes."""
+    labels = _vector(y, n_rows, "y")
+    if labels.dtype.kind == "f":
+        _require_finite(labels, "y")
+        require(
+            (labels == np.round(labels)).all() or len(np.unique(labels)) <= min(20, n_rows // 4),
+            "Unknown label type: y is continuous. Use a regressor, or turn the numbers into classes.",
+        )
+    codes, classes = _factorize(labels, "label")
+    require(
+        len(classes) <= MAX_CLASSES,
+        f"The target has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. Is it an identifier?",
+    )
+    weights = _row_weights(sample_weight, n_rows)
+    weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights))[codes]
+    present = classes[np.unique(codes[weights > 0])].tolist()
+    require(len(present) > 1, f"The target has only one class, {present}; a classifier needs two or more.")
+    return classes, Targets.of_classes(codes, len(classes), weights, _group_codes(groups, weights))
+
+
+def number_targets(y: Any, n_rows: int, sample_weight: Any = None, groups: Any = None) -> Targets:
+    numbers = _numbers(_vector(y, n_rows, "y"), "y")
+    weights = _row_weights(sample_weight, n_rows)
+    return Targets(numbers[:, None], weights, _group_codes(groups, weights), are_classes=False)
+
+
+def _vector(values: Any, n_rows: int, name: str) -> np.ndarray:
+    require(values is not None, f"This estimator requires {name} to be passed, but the target y is None.")
+    if isinstance(values, list | tuple) and _needs_objects(values):
+        values = np.fromiter(values, dtype=object)
+    vector = np.asarray(values)
+    require(vector.dtype.kind != "c", f"Complex data not supported in {name}.")
+    if vector.ndim != 1:
+        vector = column_or_1d(vector, warn=True)
+    require(len(vector) == n_rows, f"X has {n_rows} rows but {name} has {len(vector)}; they must match.")
+    return vector
+
+
+def _needs_objects(values: list[Any] | tuple[Any, ...]) -> bool:
+    """NumPy would unpack tuples into rows, and turn numbers among text into text."""
+    kinds = set(map(type, values))
+    return tuple in kinds or (len(kinds) > 1 and any(issubclass(kind, str) for kind in kinds))
+
+
+def _factorize(values: np.ndarray, noun: str) -> tuple[np.ndarray, np.ndarray]:
+    codes, distinct = pd.factorize(values)
+    if (codes < 0).any():
+        raise InputError(f"Row {np.argmax(codes < 0)} has no {noun} (NaN or None). Fill it or drop the row.")
+    try:
+        order = np.argsort(distinct)
+    except TypeError:  # Labels of several types have no order of their own.
+        order = np.argsort([repr(value) for value in distinct])
+    return np.argsort(order)[codes], distinct[order].astype(values.dtype)
+
+
+def _numbers(values: np.ndarray, name: str) -> np.ndarray:
+    try:
+        numbers = np.where(pd.isna(values), np.nan, values).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.") from None
+    _require_finite(numbers, name)
+    return numbers
+
+
+def _require_finite(numbers: np.ndarray, name: str) -> None:
+    bad = ~np.isfinite(numbers)
+    if bad.any():
+        raise InputError(
+            f"Input {name} contains NaN or infinity in row {bad.argmax()}. Mend or drop the row."
+        )
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    require(weights.shape == (n_rows,), f"sample_weight has shape {weights.shape}; it must be ({n_rows},).")
+    weights = _numbers(weights, "sample_weight")
+    require((weights >= 0).all(), "sample_weight must not be negative.")
+    require(weights.any(), "Every sample weight is zero; at least one must be positive.")
+    return weights
+
+
+def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals[totals > 0].mean() / np.where(totals > 0, totals, 1)
+    require(isinstance(class_weight, dict), "class_weight must be None, 'balanced' or a dict by class.")
+    known = classes.tolist()
+    unknown = [label for label in class_weight if label not in known]
+    # A training fold may lack a class, so a stray key is an error only while a class has no weight.
+    require(
+        not unknown or all(label in class_weight for label in known),
+        f"class_weight names {unknown}, but the classes are {known}.",
+    )
+    weights = _numbers(np.array([class_weight.get(label, 1.0) for label in known]), "class_weight")
+    require((weights >= 0).all(), "class_weight must not be negative.")
+    return weights
+
+
+def _group_codes(groups: Any, weights: np.ndarray) -> np.ndarray | None:
+    if groups is None:
+        return None
+    codes = _factorize(_vector(groups, len(weights), "groups"), "group")[0]
+    require(
+        np.ptp(codes[weights > 0]) > 0,
+        "All rows are in one group, so none can be left out. Give two or more groups, or none.",
+    )
+    return codes

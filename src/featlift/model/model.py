@@ -1,0 +1,126 @@
+"""A fitted model: an encoder, blocks and a bias. It needs nothing of what trained it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.linear.loss import probabilities
+from featlift.model.block import Block, Encoder, Split, Term
+from featlift.parallel import slices, thread_map
+
+if TYPE_CHECKING:
+    from featlift.linear.blend import Blend
+
+_ROWS_PER_TASK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A family fitted by itself, with a score for each training row from a fit that did not see it."""
+
+    blocks: tuple[Block, ...]
+    bias: np.ndarray
+    held_out: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """score = bias + the sum over blocks of features times weights. Regression has no `classes`."""
+
+    encoder: Encoder
+    blocks: tuple[Block, ...]
+    bias: np.ndarray
+    classes: np.ndarray | None
+
+    @classmethod
+    def blended(
+        cls, encoder: Encoder, candidates: Sequence[Candidate], blend: Blend, classes: np.ndarray | None
+    ) -> Model:
+        """Fold the blend's weights into the candidates' own, dropping those that got none."""
+        kept = [(part, weight) for part, weight in zip(candidates, blend.weights, strict=True) if weight > 0]
+        blocks = tuple(block.scaled(weight) for part, weight in kept for block in part.blocks)
+        return cls(encoder, blocks, blend.bias + sum(weight * part.bias for part, weight in kept), classes)
+
+    def scores(self, X: Any) -> np.ndarray:
+        """(rows, outputs) scores: log odds for two classes, logits for more, or the number itself."""
+        return self.scores_of_encoded(self.encoder.encode(X))
+
+    def scores_of_encoded(self, inputs: np.ndarray) -> np.ndarray:
+        scores = np.tile(self.bias, (len(inputs), 1))
+
+        def fill(rows: slice) -> None:
+            for block in self.blocks:
+                block.add_scores(inputs[rows], scores[rows])
+
+        thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+        return scores
+
+    def probabilities(self, X: Any) -> np.ndarray:
+        return probabilities(self.scores(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self.classes is None:
+            return self.scores(X)[:, 0]
+        return self.classes[self.probabilities(X).argmax(axis=1)]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(features, outputs), in the order of `features`."""
+        return np.vstack([np.empty((0, len(self.bias))), *(block.weights for block in self.blocks)])
+
+    def features(self, X: Any) -> np.ndarray:
+        inputs = self.encoder.encode(X)
+        ends = np.cumsum([0, *(len(block.weights) for block in self.blocks)])
+        features = np.empty((len(inputs), ends[-1]))
+
+        def fill(rows: slice) -> None:
+            for block, start, stop in zip(self.blocks, ends[:-1], ends[1:], strict=True):
+                features[rows, start:stop] = block.features(inputs[rows])
+
+        thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+        return features
+
+    def feature_names(self) -> list[str]:
+        """The features in words. Repeats are numbered, since frames need distinct column names."""
+        seen: Counter[str] = Counter()
+        names = []
+        for block in self.blocks:
+            for name in block.feature_names(self.encoder):
+                seen[name] += 1
+                names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+        return names
+
+    def terms(self) -> list[Term]:
+        """The rows of `describe()`, most important first."""
+        terms = [term for block in self.blocks for term in block.terms(self.encoder)]
+        return sorted(terms, key=lambda term: -term.importance)
+
+    def split(self, inputs: np.ndarray) -> Split:
+        """The whole score of encoded inputs, shared out exactly."""
+        values, base = np.zeros((*inputs.shape, len(self.bias))), self.bias.copy()
+        mixed: dict[str, np.ndarray] = {}
+        for block in self.blocks:
+            part = block.split(inputs, self.encoder)
+            values += part.values
+            base += part.base
+            for name, share in part.mixed.items():
+                mixed[name] = mixed.get(name, 0) + share
+        return Split(values, base, mixed)
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return any(block.holds_training_rows for block in self.blocks)
+
+    def check(self) -> None:
+        """Raise `InputError` unless the parts fit together; for models that come from a file."""
+        outputs = 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
+        require(self.bias.shape == (outputs,), "its bias does not match its classes")
+        for block in self.blocks:
+            require(block.weights.shape[1:] == (outputs,), "its weights do not match its classes")
+            block.check(self.encoder)

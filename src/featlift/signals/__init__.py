@@ -1,0 +1,1 @@
+"""Models of signals: lifting, pooled features, voting and the evoked-potential study."""

@@ -1,0 +1,1 @@
+"""Models of tables: encoding, one module per feature family, and the estimators."""
