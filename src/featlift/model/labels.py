@@ -84,9 +84,7 @@ def _numbers(values: np.ndarray, name: str) -> np.ndarray:
 def _require_finite(numbers: np.ndarray, name: str) -> None:
     bad = ~np.isfinite(numbers)
     if bad.any():
-        raise InputError(
-            f"Input {name} contains NaN or infinity in row {bad.argmax()}. Mend or drop the row."
-        )
+        raise InputError(f"Input {name} contains NaN or infinity in row {bad.argmax()}. Mend or drop it.")
 
 
 def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
