@@ -1,0 +1,51 @@
+"""Write a file whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from featlift.errors import require
+
+PathLike = str | os.PathLike[str]
+
+
+def require_writable(path: PathLike) -> None:
+    """Refuse a place that cannot be written to. Call it before long work, too."""
+    target = Path(path).resolve()
+    require(not target.is_dir(), f"{path} is a folder. Give the name of a file.")
+    require(target.parent.is_dir() or _is_stream(path), f"Cannot write {path}: its folder does not exist.")
+    places = [path] if _is_stream(path) else [target.parent, *([target] if target.exists() else [])]
+    require(all(os.access(place, os.W_OK) for place in places), f"Cannot write {path}: permission denied.")
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield a binary file that takes the place of `path` only if the block finishes."""
+    require_writable(path)
+    if _is_stream(path):
+        with Path(path).open("wb") as file:
+            yield file
+        return
+    target = Path(path).resolve()  # Write through a link, and keep the link.
+    draft = target.with_name(f".featlift-{os.urandom(8).hex()}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: PathLike) -> bool:
+    """A pipe or a device, such as /dev/stdout, must be written to and never replaced."""
+    place = Path(path)
+    return place.exists() and not place.is_file() and not place.is_dir()
