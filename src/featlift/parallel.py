@@ -10,10 +10,11 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral
 from typing import TypeVar
@@ -25,7 +26,22 @@ from featlift.errors import require
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+@dataclass
+class _Team:
+    """The threads of one call. Nested maps draw on the same spare ones, so none idles or oversubscribes."""
+
+    size: int
+    spare: threading.Semaphore
+    failed: threading.Event = field(default_factory=threading.Event)
+
+
+class _Abandoned(Exception):
+    """Another thread of the team failed or was interrupted."""
+
+
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)
+_mapping: ContextVar[bool] = ContextVar("mapping", default=False)
 
 
 @lru_cache(maxsize=1)
@@ -76,39 +92,70 @@ def using_threads(n_jobs: int | None = None) -> Iterator[None]:
         n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0),
         f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.",
     )
+    if _team.get():  # An estimator inside another works with the outer one's threads.
+        yield
+        return
     with _serial_blas.held() as allowed:
-        allowed = _threads.get() or allowed
         wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
-        token = _threads.set(max(1, min(allowed, wanted)))
+        size = max(1, min(allowed, wanted))
+        token = _team.set(_Team(size, threading.Semaphore(size - 1)))
         try:
             yield
         finally:
-            _threads.reset(token)
+            _team.reset(token)
 
 
 def thread_count() -> int:
     """The threads that `thread_map` may use here: 1 outside `using_threads`."""
-    return _threads.get() or 1
+    team = _team.get()
+    return team.size if team else 1
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function that releases the GIL to each item, sharing out the threads at hand."""
-    items = list(items)
-    workers = min(thread_count(), len(items))
-    if workers <= 1:
+    """Apply a function that releases the GIL to each item, calling in spare threads as they come free."""
+    team = _team.get()
+    if team is None or team.size == 1:
         return [function(item) for item in items]
-    share = thread_count() // workers
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+    helpers: list[threading.Thread] = []
+    errors: list[BaseException] = []
 
-    def run(item: Item) -> Result:
-        _threads.set(share)
-        return function(item)
+    def work() -> None:
+        try:
+            while not team.failed.is_set():
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                if waiting and team.spare.acquire(blocking=False):
+                    helper = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
+                    helper.start()
+                    helpers.append(helper)
+                results[place] = function(item)
+            raise _Abandoned
+        except BaseException as error:
+            errors.append(error)
+            team.failed.set()
+        finally:
+            team.spare.release()
 
-    pool = ThreadPoolExecutor(workers)
+    is_outermost = not _mapping.get()
+    token = _mapping.set(True)
+    work()
+    _mapping.reset(token)
     try:
-        futures = [pool.submit(copy_context().run, run, item) for item in items]
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
+        for helper in helpers:
+            helper.join()
+    except BaseException:
+        team.failed.set()
+        raise
+    team.spare.acquire()  # The caller lent its own place while it waited.
+    if errors:
+        if is_outermost:
+            team.failed.clear()  # Every thread has ended, and the caller may recover.
+        raise min(errors, key=lambda error: isinstance(error, _Abandoned))
+    return [results[place] for place in range(len(results))]
 
 
 def slices(count: int, size: int) -> list[slice]:

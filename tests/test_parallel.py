@@ -1,0 +1,49 @@
+import threading
+import time
+
+import numpy as np  # noqa: F401  (loads the BLAS whose limits are under test)
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from featlift import InputError
+from featlift.parallel import thread_count, thread_map, using_threads
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.mark.parametrize(("limit", "n_jobs", "expected"), [(3, None, 3), (3, 2, 2), (3, -2, 2), (1, 4, 1)])
+def test_limits_are_obeyed_and_restored(limit, n_jobs, expected):
+    with threadpool_limits(limit):
+        with using_threads(n_jobs):
+            assert (thread_count(), blas_threads()) == (expected, {1})
+        assert blas_threads() == {limit}
+
+
+def test_nested_maps_keep_order_and_never_exceed_the_team():
+    running, counts = set(), []
+
+    def leaf(number):
+        running.add(threading.get_ident())
+        counts.append(len(running))
+        time.sleep(0.002)
+        running.discard(threading.get_ident())
+        return number
+
+    with threadpool_limits(3), using_threads():
+        result = thread_map(lambda size: thread_map(leaf, range(size)), [1, 20, 2, 9])
+    assert result == [list(range(size)) for size in [1, 20, 2, 9]]
+    assert 1 < max(counts) <= 3
+
+
+def test_the_first_real_error_surfaces_and_the_team_recovers():
+    with threadpool_limits(2), using_threads():
+        with pytest.raises(ZeroDivisionError):
+            thread_map(lambda start: thread_map(lambda n: 1 / n, range(start, 50)), [1, -20, 1])
+        assert thread_map(abs, [-1, -2]) == [1, 2]
+
+
+def test_zero_jobs_is_refused():
+    with pytest.raises(InputError, match="n_jobs"), using_threads(0):
+        pass
