@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from featlift.errors import InputError as InputError
+    from featlift.files.model_file import load as load
+    from featlift.files.model_file import save as save
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
     "InputError": "errors",
+    "load": "files.model_file",
+    "save": "files.model_file",
 }
 _SUBMODULES = ("datasets",)
 

@@ -1,0 +1,1 @@
+"""One module per table format. Each opens a file as a `Source` of raw cells, and types nothing."""

@@ -1,0 +1,38 @@
+"""All that a model file may name. A file can only pick from these tables, never import by itself.
+
+The names are part of the format: a class may move or be renamed, but its name here must stay.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+ESTIMATORS = {
+    "DiscriminativeLifting",
+    "LocalVotingClassifier",
+    "ProximalSVC",
+    "SignalClassifier",
+    "SupportFeatureClassifier",
+    "SupportFeatureRegressor",
+    "SupportFeatures",
+}
+
+RECORDS = {
+    "model": "model.model:Model",
+    "reading": "files.reading:Reading",
+    "column": "tables.columns:Column",
+    "table_encoder": "tables.encoding:TableEncoder",
+    "signal_layout": "signals.layout:Layout",
+}
+
+
+def record_class(kind: str) -> Any:
+    """Import the class on demand, so that a table model loads no signal code."""
+    module, name = RECORDS[kind].split(":")
+    return getattr(import_module(f"featlift.{module}"), name)
+
+
+def record_kind(cls: type) -> str | None:
+    home = f"{cls.__module__.removeprefix('featlift.')}:{cls.__qualname__}"
+    return next((kind for kind, place in RECORDS.items() if place == home), None)
