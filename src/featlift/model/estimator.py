@@ -19,10 +19,10 @@ from featlift.model.model import Model
 from featlift.parallel import using_threads
 
 
-class BlockEstimator(TransformerMixin, BaseEstimator):
+class ModelEstimator(TransformerMixin, BaseEstimator):
     """All fitted state is `model_`, so saving that and the parameters saves the estimator."""
 
-    model_: Model
+    model_: Any
     n_jobs: int | None = None
     verbose: bool = False
 
@@ -39,7 +39,7 @@ class BlockEstimator(TransformerMixin, BaseEstimator):
         return hasattr(self, "model_")
 
     @property
-    def _fitted(self) -> Model:
+    def _fitted(self) -> Any:
         if not self.__sklearn_is_fitted__():  # The full check is slow beside a one-row prediction.
             check_is_fitted(self)
         return self.model_
@@ -54,6 +54,10 @@ class BlockEstimator(TransformerMixin, BaseEstimator):
         if names is None:
             raise AttributeError("The training data had no column names.")
         return np.array(names, dtype=object)
+
+
+class BlockEstimator(ModelEstimator):
+    model_: Model
 
     @property
     def weights_(self) -> np.ndarray:
