@@ -9,9 +9,13 @@ if TYPE_CHECKING:
     from featlift.errors import InputError as InputError
     from featlift.files.model_file import load as load
     from featlift.files.model_file import save as save
+    from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
+    from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
+    "DiscriminativeLifting": "signals.lifting.estimator",
+    "LocalVotingClassifier": "signals.voting",
     "InputError": "errors",
     "load": "files.model_file",
     "save": "files.model_file",

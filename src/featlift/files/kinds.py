@@ -23,6 +23,14 @@ RECORDS = {
     "reading": "files.reading:Reading",
     "column": "tables.columns:Column",
     "table_encoder": "tables.encoding:TableEncoder",
+    "lifting": "signals.lifting.transform:Lifting",
+    "lifting_encoder": "signals.lifting.encoder:GridEncoder",
+    "lifting_grid": "signals.lifting.pyramid:Grid",
+    "lifting_kernel": "signals.lifting.kernels:Kernel",
+    "lifting_model": "signals.lifting.transform:LiftingModel",
+    "lifting_stage": "signals.lifting.stage:Stage",
+    "vote_block": "signals.vote_block:VoteBlock",
+    "voter": "signals.vote_block:Voter",
     "signal_layout": "signals.layout:Layout",
 }
 

@@ -1,0 +1,1 @@
+"""The discriminative lifting transform of Jakuczun's *Classifying Signals With Local Classifiers*."""

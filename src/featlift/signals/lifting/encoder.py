@@ -1,0 +1,94 @@
+"""Signals and images for methods that are tied to position, and so need every sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.signals.inputs import as_signals, as_signals_like
+from featlift.signals.layout import Layout, Signals
+
+
+@dataclass(frozen=True, eq=False)
+class GridEncoder:
+    """Gives (n, channels, time) float64 arrays. The rows of an image count as its channels.
+
+    `shape` is that of one signal or image as the user gave it. With `any_length`, training signals
+    had unequal lengths: each is aligned at its start, and its last value is held up to the longest.
+    """
+
+    layout: Layout
+    shape: tuple[int, ...]
+    is_image: bool
+    any_length: bool
+
+    @classmethod
+    def fitted(cls, X: Any, times: Any, channels: Any, ndim: int) -> tuple[GridEncoder, np.ndarray, Signals]:
+        """The encoder, the encoded training data, and the signals with any labels that they bring."""
+        require(ndim in (1, 2), f"ndim must be 1 for signals or 2 for images, not {ndim!r}.")
+        if ndim == 1:
+            signals = as_signals(X, times, channels)
+            shape = signals.shape[1:]
+        else:
+            require(times is None and channels is None, "Images take neither times nor channels.")
+            signals, shape = as_signals(_as_rows(X)), np.shape(X)[1:]
+        encoder = cls(signals.layout, shape, ndim == 2, bool(np.ptp(signals.lengths)))
+        return encoder, encoder._filled(signals), signals
+
+    @property
+    def n_inputs(self) -> int:
+        return self.shape[0]
+
+    @property
+    def given_names(self) -> tuple[str, ...] | None:
+        return self.layout.columns
+
+    @property
+    def height(self) -> int:
+        """The number of channels that make one plane of an image; 1 for signals."""
+        return self.shape[-2] if self.is_image else 1
+
+    def encode(self, X: Any) -> np.ndarray:
+        if self.is_image:
+            rows, shape = _as_rows(X), np.shape(X)[1:]
+            require(
+                shape == self.shape, f"These images are {shape}, but the model was fitted on {self.shape}."
+            )
+            X = rows
+        return self._filled(as_signals_like(X, self.layout, self.any_length))
+
+    def _filled(self, signals: Signals) -> np.ndarray:
+        if self.any_length:
+            held = np.minimum(np.arange(self.layout.n_times), signals.lengths[:, None, None] - 1)
+            values = np.take_along_axis(signals.values, held, axis=2)
+            signals = Signals(values, np.full(len(values), values.shape[2]), self.layout)
+        return np.require(signals.complete(), np.float64, "CW")
+
+    def place(self, top: int, bottom: int, first: int, last: int) -> str:
+        """A rectangle of channels and samples, ends included, in words."""
+        if not self.is_image:
+            is_named = self.layout.channels or self.layout.n_channels > 1
+            channel = self.layout.channels[top] if self.layout.channels else f"channel {top}"
+            return f"{channel}, " * bool(is_named) + self.layout.span(first, last)
+        plane = f"channel {top // self.height}, " * (len(self.shape) == 3)
+        return f"{plane}rows {top % self.height} to {bottom % self.height}, columns {first} to {last}"
+
+    def check(self) -> None:
+        self.layout.check()
+        sizes = np.prod(self.shape[:-1]), *self.shape[-1:]
+        fits = sizes == (self.layout.n_channels, self.layout.n_times) and min(self.shape) > 0
+        require(fits and len(self.shape) - self.is_image in (1, 2), "its shape does not match its layout")
+
+
+def _as_rows(images: Any) -> np.ndarray:
+    is_list = isinstance(images, list | tuple)
+    require(not is_list or len({np.shape(image) for image in images}) <= 1, "Images must all have one size.")
+    images = np.asanyarray(images)
+    require(
+        images.ndim in (3, 4) and images.size,
+        f"X has shape {images.shape}. Images are (n, height, width) or (n, channels, height, width).",
+    )
+    return images.reshape(len(images), -1, images.shape[-1])

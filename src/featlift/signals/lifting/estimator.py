@@ -1,0 +1,175 @@
+"""`DiscriminativeLifting`: scikit-learn's interface to the transform."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags, check_array
+
+from featlift import progress
+from featlift.errors import require
+from featlift.model.estimator import ModelEstimator, check_input_features
+from featlift.model.labels import class_targets
+from featlift.parallel import thread_map
+from featlift.signals.lifting.encoder import GridEncoder
+from featlift.signals.lifting.plan import plans_for
+from featlift.signals.lifting.training import Contest, contest_sides, fit_stage
+from featlift.signals.lifting.transform import Lifting, LiftingModel, turned
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_BASIS_ENTRIES = 2**28
+
+
+class DiscriminativeLifting(ModelEstimator):
+    """A wavelet transform whose every detail coefficient is a small classifier (Jakuczun).
+
+    Each level splits a signal into odd and even samples, averages them to a coarse signal, and fits
+    a proximal SVM to each even sample and the coarse values around it. For two classes the output
+    has one value for each input value: channel by channel, the coarse values and then levels 1 to
+    `levels`. More classes give one such block for each pair, or above ten classes for each class.
+
+    Parameters
+    ----------
+    window : the number of coarse values that a classifier reads.
+    levels : the number of times that the signal is halved.
+    nu : the weight of the training errors against the penalty.
+    variant : "regularized" learns the even sample's weight; "unregularized" fixes it at 1.
+    degree : make the details zero for every polynomial up to this degree.
+    ndim : 2 for images, (n, height, width) or (n, channels, height, width).
+    kernel : "linear", "quadratic" or "gaussian".
+    class_weight : None, "balanced" or a dict by class.
+    n_jobs : the number of threads; None for all that are allowed.
+
+    `window`, `nu` and `degree` are each one value, or a list with an entry for each level. An
+    entry is one value, or an array with a value for each of the level's positions.
+    """
+
+    model_: LiftingModel
+
+    def __init__(
+        self,
+        window: Any = 4,
+        levels: int = 3,
+        nu: Any = 1.0,
+        variant: str = "regularized",
+        degree: Any = None,
+        ndim: int = 1,
+        *,
+        kernel: str = "linear",
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.window = window
+        self.levels = levels
+        self.nu = nu
+        self.variant = variant
+        self.degree = degree
+        self.ndim = ndim
+        self.kernel = kernel
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, times: Any = None, channels: Any = None
+    ) -> Self:
+        """Learn the local classifiers. MNE epochs bring their own `y`, `times` and `channels`."""
+        with self._working():
+            encoder, signals, given = GridEncoder.fitted(X, times, channels, self.ndim)
+            labels = given.labels if y is None else y
+            classes, targets = class_targets(labels, len(signals), sample_weight, self.class_weight)
+            plans, codes, every_sides = plans_for(encoder, self), targets.codes, contest_sides(len(classes))
+
+            def fit_contest(index: int) -> Lifting:
+                progress.advance("lifting", index, len(every_sides))
+                sides = every_sides[index]
+                # One class against many would otherwise lose everywhere.
+                contest = Contest.between(sides, codes, targets.weights, balanced=(sides < 0).sum() > 1)
+                along = fit_stage(signals, contest, plans[0])
+                if not encoder.is_image:
+                    return Lifting(along)
+                columns = turned(along.apply(signals[contest.rows]), encoder.height)
+                return Lifting(along, fit_stage(columns, contest.alone(), plans[1]))
+
+            liftings = tuple(thread_map(fit_contest, range(len(every_sides))))
+        self.model_ = LiftingModel(encoder, classes, every_sides, liftings)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (n, coefficients) matrix, whose columns are the rows of `coefficients_`."""
+        with self._working():
+            return self._fitted.apply(self.model_.encoder.encode(X))
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """The signals or images that have these coefficients, in the shape and unit of the training data."""
+        count = self._fitted.size * len(self.model_.liftings)
+        coefficients = check_array(X, dtype=np.float64)
+        given = coefficients.shape[1]
+        require(given == count, f"X has {given} columns, but this transform gives {count} coefficients.")
+        with self._working():
+            return self.model_.invert(coefficients)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as `d2[5]: Cz, 250 to 370 ms`: detail 5 of level 2, and its support."""
+        check_input_features(self, input_features)
+        return np.array(self.model_.feature_names(), dtype=object)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted.classes
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """For each output: contest, channel, level, position, support and leave-one-out error."""
+        return self._fitted.table()
+
+    @property
+    def analysis_basis_(self) -> np.ndarray:
+        """(coefficients, samples) filters: `transform(X)` is the flattened `X @ analysis_basis_.T`."""
+        return self._basis(lambda units: self.model_.apply(units.reshape(-1, *self.model_.signal_shape)).T)
+
+    @property
+    def synthesis_basis_(self) -> np.ndarray:
+        """(coefficients, samples) patterns: one contest's coefficients times its rows give back `X`."""
+
+        def patterns(units: np.ndarray) -> np.ndarray:
+            blocks = [self.model_.invert_contest(index, units) for index in range(len(self.model_.liftings))]
+            return np.concatenate(blocks).reshape(-1, len(units))
+
+        return self._basis(patterns)
+
+    def _basis(self, of_unit_vectors: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        size, liftings = self._fitted.size, self.model_.liftings
+        require(
+            liftings[0].stages[-1].kernel is None,
+            "A transform with a kernel is not linear, so it has no basis.",
+        )
+        require(
+            size**2 * len(liftings) <= _MAX_BASIS_ENTRIES,
+            f"The basis would be {size * len(liftings):,} by {size:,}, over 2 GB. Fit fewer channels at a time.",
+        )
+        with self._working():
+            return of_unit_vectors(np.eye(size))
+
+    def plot(
+        self, kind: str = "levels", X: Any = None, y: Any = None, *, contest: int = 0, channel: int | str = 0
+    ) -> Figure:
+        """One of the paper's figures, for one contest and channel.
+
+        "examples" shows some signals of `X` by class `y`. "levels" shows each coefficient's error,
+        with the coarse signals and the error on `X` where it is given. "bases" shows each level's
+        best basis vectors, and "supports" the samples that each vector touches.
+        """
+        from featlift.pages.lifting_plots import plot_lifting
+
+        return plot_lifting(self._fitted, kind, X, y, contest, channel)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.three_d_array = True
+        return tags
