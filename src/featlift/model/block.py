@@ -26,6 +26,9 @@ class Encoder(Protocol):
     def encode(self, X: Any) -> np.ndarray:
         """Validate `X` and return an array with one row or signal per entry of its first axis."""
 
+    def check(self) -> None:
+        """Raise `InputError` unless the fields agree; for encoders that come from a file."""
+
 
 @dataclass(frozen=True)
 class Term:

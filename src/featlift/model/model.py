@@ -119,6 +119,7 @@ class Model:
 
     def check(self) -> None:
         """Raise `InputError` unless the parts fit together; for models that come from a file."""
+        self.encoder.check()
         outputs = 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
         require(self.bias.shape == (outputs,), "its bias does not match its classes")
         for block in self.blocks:

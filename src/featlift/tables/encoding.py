@@ -98,7 +98,8 @@ class TableEncoder:
         if not (self.named and isinstance(table, pd.DataFrame)):
             require(
                 table.shape[1] == self.n_inputs,
-                f"X has {table.shape[1]} features, but the model is expecting {self.n_inputs} features as input.",
+                f"X has {table.shape[1]} features, but the model is expecting {self.n_inputs} features "
+                "as input.",
             )
             return table
         given = [str(label) for label in table.columns.tolist()]
@@ -112,16 +113,21 @@ class TableEncoder:
         return table.iloc[:, [places[name] for name in self.names]]
 
     def pool_rare(self, inputs: np.ndarray) -> TableEncoder:
-        """Forget the categories of fewer than three rows, which could name people. Recodes `inputs`."""
+        """Order categories by frequency, and forget those of fewer than three rows: they could name people.
+
+        `inputs` is recoded in place.
+        """
         columns = list(self.columns)
         for place in np.flatnonzero(self.levels):
             seen = ~np.isnan(inputs[:, place])
             codes = inputs[seen, place].astype(np.intp)
-            kept = np.bincount(codes, minlength=self.levels[place]) >= MIN_CATEGORY_ROWS
-            kept[-1] = False
-            inputs[seen, place] = np.where(kept, np.cumsum(kept) - 1, kept.sum())[codes]
+            counts = np.bincount(codes, minlength=self.levels[place])[:-1]
+            kept = np.argsort(-counts, kind="stable")[: (counts >= MIN_CATEGORY_ROWS).sum()]
+            recoded = np.full(self.levels[place], len(kept))
+            recoded[kept] = np.arange(len(kept))
+            inputs[seen, place] = recoded[codes]
             names = columns[place].categories
-            columns[place] = replace(columns[place], categories=tuple(names[i] for i in np.flatnonzero(kept)))
+            columns[place] = replace(columns[place], categories=tuple(names[code] for code in kept))
         return replace(self, columns=tuple(columns))
 
     def blank_empty(self, inputs: np.ndarray) -> TableEncoder:
