@@ -57,7 +57,7 @@ def write_model(estimator: Any, path: PathLike, reading: Reading | None = None) 
     name = type(estimator).__name__
     require(
         name in ESTIMATORS and type(estimator) is getattr(featlift, name),
-        f"Only featlift's own estimators can be saved, not a {name}. Use pickle for pipelines and subclasses.",
+        f"Only featlift's own estimators can be saved, not a {name}. Pickle pipelines and subclasses.",
     )
     require(hasattr(estimator, "model_"), f"This {name} is not fitted yet. Call fit before saving it.")
     arrays: list[np.ndarray] = []

@@ -10,7 +10,7 @@ from featlift.files.spelling import DAY_FIRST, MONTH_FIRST, Spelling
 
 @dataclass(frozen=True)
 class Reading:
-    """`positive` is the class that a threshold applies to. `units` pairs columns with their numbers' units."""
+    """`positive` is the class that a threshold applies to. `units` pairs columns with their units."""
 
     target: str = ""
     positive: str = ""

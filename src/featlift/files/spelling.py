@@ -18,15 +18,23 @@ from featlift.files.formats.source import Cells
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 GAPS = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 # Among words these may mean something; among numbers and dates they cannot.
-QUANTITY_GAPS = (*GAPS, "none", "missing", "n.a.", "nat", "<na>", "\\n", "-", "--", "\u2013", "\u2014", ".")
+QUANTITY_GAPS = (
+    *GAPS,
+    *("none", "missing", "n.a.", "nat", "<na>", "\\n", "-", "--", "\u2013", "\u2014", "."),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
 
 _WHOLE = r"(?:\d+|[1-9]\d{{0,2}}(?:[{0} ']\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}})"
 _DIGITS = {
     mark: rf"(?:{_WHOLE.format(grouping)}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
     for mark, grouping in (".,", ",.")
 }
-_CURRENCY = "[$€£¥₹]"
-_UNIT = rf"^-?(?P<before>{_CURRENCY}?) ?-?(?:{_DIGITS['.']}|{_DIGITS[',']}) ?(?P<after>(?:[\pL%‰°]|{_CURRENCY})[\pL/²³.]{{0,11}})?$"
+_CURRENCY = "$€£¥₹"
+_LETTER = r"[^\x00-\x40\x5b-\x60\x7b-\x7f]"  # Unicode's own class of letters takes milliseconds to compile.
+_UNIT = (
+    rf"^-?(?P<before>[{_CURRENCY}]?) ?-?(?:{_DIGITS['.']}|{_DIGITS[',']}) ?"
+    rf"(?P<after>(?:{_LETTER}|[%$])(?:{_LETTER}|[/.])*)?$"
+)
 _RESPELLINGS = (
     ("[\u00a0\u2009\u202f]", " "),
     ("\u2019", "'"),
@@ -41,11 +49,13 @@ _YEAR_FIRST = rf"^\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
 _YEAR_LAST = (
     rf"^(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)(?P<time>{_TIME[:-1]})$"
 )
-_MONTH_NAMED = rf"^(?:\pL{{3,9}}, )?(?:\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?:\d{{4}}|\d\d){_TIME}"
+_MONTH_NAMED = (
+    rf"^(?:[A-Za-z]{{3,9}}, )?(?:\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?:\d{{4}}|\d\d){_TIME}"
+)
 DATE = "|".join((_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
 CLOCK = r"^\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"
 
-_CELLS_OF_EVIDENCE = 1_000_000
+_CELLS_OF_EVIDENCE = 300_000
 
 
 @dataclass(frozen=True)
@@ -65,11 +75,11 @@ class Spelling:
         step = max(1, len(cells) * len(places) // _CELLS_OF_EVIDENCE)
         columns = [cells.columns[place] for place in places if cells.columns[place].type == pa.string()]
         text = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([], pa.string()), *columns])[::step])
-        point, comma = (matches(text, rf"^\PL{{0,2}}?{_DIGITS[mark]}\D{{0,12}}$") for mark in ".,")
-        parts = pc.extract_regex(text, _YEAR_LAST).drop_null()
+        parts = pc.extract_regex(text.filter(matches(text, _YEAR_LAST)), _YEAR_LAST)
         first, second = (np.asarray(parts.field(name).cast(pa.int8())) > 12 for name in ("first", "second"))
+        point, comma = (matches(text, rf"^[-+({_CURRENCY} ]*{_DIGITS[mark]}[^\d.,]*$") for mark in ".,")
         shown = Spelling(_vote(point, comma, ".", ","), _vote(first, second, DAY_FIRST, MONTH_FIRST))
-        in_doubt = separator == ";" or (separator != "," and (point & matches(text, ",")).any())
+        in_doubt = separator == ";" or (separator != "," and matches(text.filter(point), r"\d,\d").any())
         return self.otherwise(shown).otherwise(earlier).otherwise(Spelling("" if in_doubt else "."))
 
 
@@ -174,5 +184,5 @@ def _year_first(cell: str, order: str) -> str | None:
 def parse_durations(text: pa.Array) -> np.ndarray:
     """Hours and minutes such as 9:30, or lengths such as 3 days. A bare number has no unit, so no reading."""
     text = pc.replace_substring_regex(text, r"^(\d+:\d\d)$", r"\1:00")
-    spelled = pd.Series(text.to_pylist(), dtype=object).where(matches(text, r"\d:\d|\d ?\pL"))
+    spelled = pd.Series(text.to_pylist(), dtype=object).where(matches(text, r"\d:\d|\d ?[A-Za-z]"))
     return pd.to_timedelta(spelled, errors="coerce").to_numpy()

@@ -75,7 +75,7 @@ def open_text(path: Path, encoding: str = "") -> Iterator[Text]:
             yield Text(file, raw, path.stat().st_size)
         except UnicodeError:
             raise InputError(
-                f"Not all of it is {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give --encoding."
+                f"Not all of it is {encoding.removesuffix('-sig')} text. Save it as UTF-8 or give --encoding."
             ) from None
 
 

@@ -34,7 +34,7 @@ class _Form(NamedTuple):
     whole: Callable[[Any], Any]
 
 
-def _numpy_scalar(parts: tuple[str, str]) -> np.generic:
+def _numpy_scalar(parts: tuple[str, str]) -> Any:
     return np.frombuffer(bytes.fromhex(parts[1]), dtype=parts[0]).reshape(())[()]
 
 
@@ -135,5 +135,5 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin in (bool, int, float):
         return isinstance(value, Number | np.bool_)
     if origin in (str, tuple, NoneType, np.ndarray) or dataclasses.is_dataclass(origin):
-        return isinstance(value, origin)  # type: ignore[arg-type]
+        return isinstance(value, origin)
     return True

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,10 @@ class Cells:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @cached_property
+    def n_bytes(self) -> int:
+        return sum(column.get_total_buffer_size() for column in self.columns)
+
     def take(self, rows: np.ndarray) -> Cells:
         """The rows with these numbers."""
         indices = pa.array(rows, pa.int64())
@@ -48,6 +52,13 @@ class Cells:
 
     def without(self, unwanted: np.ndarray) -> Cells:
         return self.take(np.flatnonzero(~unwanted)) if unwanted.any() else self
+
+    @classmethod
+    def joined(cls, parts: Sequence[Cells]) -> Cells:
+        if len(parts) == 1:
+            return parts[0]
+        columns = [pa.concat_arrays(column) for column in zip(*(part.columns for part in parts), strict=True)]
+        return cls(columns, np.concatenate([part.lines for part in parts]))
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Cells:
@@ -73,12 +84,12 @@ class Source:
 
 def loose_name(name: str) -> str:
     """A column's name without what retyping it tends to change."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", "")
 
 
 def count_wanted(row: Sequence[str], wanted: Collection[str]) -> int:
     """How many of the `wanted` loose names the row holds."""
-    return len(set(map(loose_name, row)).intersection(wanted))
+    return len(set(loose_name("\0".join(row)).split("\0")).intersection(wanted))
 
 
 def find_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[list[str], int]:
@@ -86,7 +97,7 @@ def find_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
 
     Titles are short, so the header is the first well-filled row, unless another has more wanted names.
     """
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    filled = [sum(map(bool, map(str.strip, row))) for row in head]
     require(any(filled), "The file is empty.")
     # Signals of unequal length make long rows of numbers, beside which a header may look short.
     usual = np.median([count for count in filled if count])
