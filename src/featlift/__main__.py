@@ -1,0 +1,5 @@
+"""`python -m featlift` is the `featlift` command."""
+
+from featlift.cli import main
+
+main()
