@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from featlift.errors import InputError as InputError
     from featlift.files.model_file import load as load
     from featlift.files.model_file import save as save
+    from featlift.model.explanation import Explanation as Explanation
+    from featlift.pages.report import report as report
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
     from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
 
@@ -19,6 +21,8 @@ _HOMES = {
     "InputError": "errors",
     "load": "files.model_file",
     "save": "files.model_file",
+    "report": "pages.report",
+    "Explanation": "model.explanation",
 }
 _SUBMODULES = ("datasets",)
 

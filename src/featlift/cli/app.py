@@ -7,6 +7,11 @@ from typing import Annotated
 import typer
 
 import featlift
+from featlift.cli.demo import demo
+from featlift.cli.evaluate import evaluate
+from featlift.cli.explain import explain
+from featlift.cli.fit import fit
+from featlift.cli.predict import predict
 
 app = typer.Typer(
     add_completion=False,
@@ -30,3 +35,10 @@ def _start(
     ] = False,
 ) -> None:
     """Accurate, readable classifiers for tables and signals. Start with: featlift demo"""
+
+
+app.command()(demo)
+app.command()(fit)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(explain)

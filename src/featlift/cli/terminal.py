@@ -33,11 +33,11 @@ def _print(lines: tuple[str, ...], stream: TextIO) -> None:
 
 
 @contextmanager
-def working(n_jobs: int | None = None) -> Iterator[None]:
+def working(bar: bool = True) -> Iterator[None]:
     """Use all allowed cores, and show the progress of what runs inside."""
     from featlift.parallel import using_threads
 
-    with using_threads(n_jobs), _bar() if sys.stderr.isatty() else progress.listening(_log_lines()):
+    with using_threads(), _bar() if bar and sys.stderr.isatty() else progress.listening(_log_lines()):
         yield
 
 

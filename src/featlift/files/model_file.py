@@ -14,6 +14,7 @@ from featlift.files.archive import read_archive, write_archive
 from featlift.files.atomic import PathLike
 from featlift.files.kinds import ESTIMATORS
 from featlift.files.values import pack, unpack
+from featlift.model.model import Model
 
 if TYPE_CHECKING:
     from featlift.files.reading import Reading
@@ -98,6 +99,16 @@ def read_model(path: PathLike) -> SavedModel:
         raise InputError(
             f"Cannot load {path}: it is damaged or was altered. Copy or fit it again."
         ) from error
+
+
+def read_predictor(path: PathLike) -> SavedModel:
+    """A saved model that gives answers, unlike a transformer."""
+    saved = read_model(path)
+    require(
+        isinstance(saved.model, Model),
+        f"{path} holds a {saved.estimator_name}, which commands cannot run. Use featlift.load in Python.",
+    )
+    return saved
 
 
 def _checked(document: Any, arrays: list[np.ndarray]) -> SavedModel:

@@ -45,6 +45,32 @@ def read_inputs(
             yield from _table_blocks(path, encoder, saved.reading or Reading(), keep, options)
 
 
+def read_row(path: PathLike, saved: SavedModel, row: int, options: FileOptions) -> Any:
+    """The row with this number, from 0, as a table of one row."""
+    passed = 0
+    for inputs in read_inputs(path, saved, (), options):
+        if row < passed + len(inputs.X):
+            return _take(inputs.X, np.array([row - passed]))
+        passed += len(inputs.X)
+    raise InputError(f"There is no row {row:,}. The rows are numbered from 0 to {passed - 1:,}.")
+
+
+def read_sample(path: PathLike, saved: SavedModel, count: int, options: FileOptions) -> Any:
+    """At most `count` rows, drawn evenly from the whole file: those with the least random keys."""
+    rng, sample, keys = np.random.default_rng(0), None, np.empty(0)
+    for inputs in read_inputs(path, saved, (), options):
+        join: Any = pd.concat if isinstance(inputs.X, pd.DataFrame) else np.concatenate
+        sample = inputs.X if sample is None else join([sample, inputs.X])
+        keys = np.append(keys, rng.random(len(inputs.X)))
+        kept = np.sort(keys.argsort()[:count])
+        sample, keys = _take(sample, kept), keys[kept]
+    return sample
+
+
+def _take(X: Any, rows: np.ndarray) -> Any:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
 def _holds_signals(path: PathLike, encoder: Any, options: FileOptions) -> bool:
     """A .tsv is a table, unless it is a signal model's and is laid out as UCR's: no header, a label first."""
     if not is_tsv(path):

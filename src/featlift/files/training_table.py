@@ -6,7 +6,7 @@ in memory is its own sample; a larger one is read again, in blocks, as often as 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,9 +36,9 @@ class Request:
 
     target: str = ""
     groups: str = ""
-    drop: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
     task: str = ""
     signals: bool = False
     options: FileOptions = field(default_factory=FileOptions)
@@ -93,7 +93,7 @@ class TrainingTable:
         separator = self.file.source.separator
         return Reading(self.target.name, "", separator, self.spelling.decimal, self.spelling.dates, units)
 
-    def _places(self, names: tuple[str, ...]) -> set[int]:
+    def _places(self, names: Sequence[str]) -> set[int]:
         return {place for name in names for place in self.file.places(name) or [self.file.place(name)]}
 
     def _feature_places(self) -> list[int]:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from itertools import accumulate
+from typing import Any
+
+import numpy as np
 
 from featlift.model.describe import printable
 
@@ -27,3 +30,11 @@ def label(text: object, width: int = 28) -> str:
     """Matplotlib would read $...$ as mathematics, and leave a name that starts with _ out of a legend."""
     text = shortened(text, width).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
+
+
+def time_axis(layout: Any, length: int) -> tuple[np.ndarray, str]:
+    """The places of `length` samples, and their axis's name. Signals may outlast those of training."""
+    if layout.times is None:
+        return np.arange(length), "sample"
+    beyond = layout.times[-1] + np.diff(layout.times[-2:]) * np.arange(1, length - layout.n_times + 1)
+    return np.append(layout.times, beyond)[:length], "time (s)" if layout.time_unit == "s" else "time"

@@ -15,7 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from featlift import progress
 from featlift.errors import require
 from featlift.model.describe import summarize, terms_frame
+from featlift.model.explanation import Explanation
 from featlift.model.model import Model
+from featlift.model.notebook import notebook_view
 from featlift.parallel import using_threads
 
 
@@ -90,6 +92,17 @@ class BlockEstimator(ModelEstimator):
     def summary(self) -> str:
         """`describe()` as short text."""
         return summarize(self._fitted)
+
+    def explain(self, X: Any) -> Explanation:
+        """The score of each row or signal, shared exactly among its inputs."""
+        with self._working():
+            return Explanation.of(self._fitted, X)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """What a notebook shows: once fitted, the leading features."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_()
+        return {"text/plain": repr(self), "text/html": notebook_view(repr(self), self.model_)}
 
 
 class BlockClassifier(ClassifierMixin, BlockEstimator):

@@ -1,0 +1,53 @@
+"""`featlift predict`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from featlift.cli import options as given
+from featlift.cli.terminal import say, show, working
+
+
+def predict(
+    model: given.ModelPath,
+    data: given.Data,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Carry a column through. Repeatable.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
+    ] = None,
+    positive: given.Positive = "",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Write here, not to standard output.")
+    ] = None,
+    encoding: given.Encoding = "",
+    separator: given.Separator = "",
+    sheet: given.Sheet = "",
+    decimal: given.Decimal = None,
+    dates: given.Dates = None,
+) -> None:
+    """Write a prediction and the probabilities for each row, as CSV."""
+    given.require_new_outputs([output], [model, data])
+    from featlift.files.atomic import writing
+    from featlift.files.model_file import read_predictor
+    from featlift.files.model_inputs import read_inputs
+    from featlift.files.predictions import Predictions
+
+    saved = read_predictor(model)
+    options = given.file_options(encoding, separator, sheet, decimal, dates)
+    predictions = Predictions(saved, list(dict.fromkeys(keep or ())), threshold, positive)
+    to_terminal = output is None and sys.stdout.isatty()
+    with working(bar=not to_terminal), writing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        for inputs in read_inputs(data, saved, predictions.keep, options):
+            text = predictions.csv(inputs, data)
+            if to_terminal:
+                show(*text.decode().splitlines())
+            else:
+                file.write(text)
+    say(*inputs.notes, *predictions.notes())

@@ -1,0 +1,151 @@
+"""Accuracy and its kin, with 95% intervals.
+
+Each measure is a mean over cases, or acts like one, so its variance is the sum of the squared influences of
+the cases (for the AUC, DeLong's). The influences of a group are added up first, as its cases are not
+independent. The intervals cover the luck of the cases scored, not that of the cases trained on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from featlift.evaluation.cases import Cases
+
+TITLES = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "rmse": "RMS error",
+    "mae": "mean absolute error",
+    "r2": "R²",
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{figure(self.value)} ({figure(self.low)} to {figure(self.high)})"
+
+
+@dataclass(frozen=True)
+class _Mean:
+    """A value, how much each case moves it, and which cases it rests on."""
+
+    value: float
+    influences: np.ndarray
+    counted: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, counted: np.ndarray | None = None) -> _Mean:
+        counted = np.ones(len(values), dtype=bool) if counted is None else counted
+        value = values[counted].mean()
+        return cls(value, counted * (values - value) / counted.sum(), counted)
+
+    def __add__(self, other: _Mean) -> _Mean:
+        return _Mean(
+            self.value + other.value, self.influences + other.influences, self.counted | other.counted
+        )
+
+    def __truediv__(self, count: float) -> _Mean:
+        return _Mean(self.value / count, self.influences / count, self.counted)
+
+
+def figure(number: float) -> str:
+    """Three decimals for numbers near 1, and three or more digits for the others."""
+    size = abs(number)
+    return (
+        f"{number:,.0f}"
+        if size >= 1000
+        else f"{number + 0.0:.3f}"
+        if 0.01 <= size < 10 or not size
+        else f"{number:.3g}"
+    )
+
+
+def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> dict[str, Estimate]:
+    """With no `positive` class, AUC, sensitivity and specificity are means over the classes."""
+    groups = np.arange(len(cases)) if cases.targets.groups is None else cases.targets.groups
+    if cases.classes is None:
+        return _of_numbers(cases.truth, answers, groups)
+    truth, predicted = cases.truth, answers.argmax(axis=1)
+    losses = -np.log(np.maximum(answers[np.arange(len(truth)), truth], 1e-15))
+    found = {
+        "accuracy": _share(_Mean.of(predicted == truth), groups),
+        "log_loss": _amount(_Mean.of(losses), groups),
+    }
+    codes = np.unique(truth) if positive is None or positive not in truth else [positive]
+    of_class = {
+        "auc": lambda code: _auc(answers[:, code], truth == code),
+        "sensitivity": lambda code: _Mean.of(predicted == code, truth == code),
+        "specificity": lambda code: _Mean.of(predicted != code, truth != code),
+    }
+    for name, function in of_class.items():
+        found[name] = _share(sum(map(function, codes[1:]), function(codes[0])) / len(codes), groups)
+    return found
+
+
+def _of_numbers(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> dict[str, Estimate]:
+    errors, spread = _Mean.of((truth - predicted) ** 2), _Mean.of((truth - truth.mean()) ** 2)
+    squared = _amount(errors, groups)
+    found = {
+        "rmse": Estimate(squared.value**0.5, squared.low**0.5, squared.high**0.5),
+        "mae": _amount(_Mean.of(abs(truth - predicted)), groups),
+    }
+    if spread.value:
+        ratio = errors.value / spread.value
+        influences = (errors.influences - ratio * spread.influences) / spread.value
+        left = _amount(_Mean(ratio, influences, errors.counted), groups)
+        found["r2"] = Estimate(1 - left.value, 1 - left.high, 1 - left.low)
+    return found
+
+
+def _auc(scores: np.ndarray, is_positive: np.ndarray) -> _Mean:
+    """The share of negatives that each positive outscores, and the reverse. Ties count half."""
+
+    def shares_below(others: np.ndarray) -> np.ndarray:
+        ranked = np.sort(others)
+        return (ranked.searchsorted(scores) + ranked.searchsorted(scores, "right")) / (2 * len(others))
+
+    positives = _Mean.of(shares_below(scores[~is_positive]), is_positive)
+    negatives = _Mean.of(1 - shares_below(scores[is_positive]), ~is_positive)
+    rarer = min(is_positive, ~is_positive, key=np.sum)
+    return _Mean(positives.value, positives.influences + negatives.influences, rarer)
+
+
+def _spread(mean: _Mean, groups: np.ndarray) -> tuple[float, int, float]:
+    """The variance, the number of groups that it rests on, and Student's quantile."""
+    count = len(np.unique(groups[mean.counted]))
+    freedom = max(1, count - 1)
+    variance = (np.bincount(groups, mean.influences) ** 2).sum() * count / freedom
+    return variance, count, stdtrit(freedom, 0.975)
+
+
+def _amount(mean: _Mean, groups: np.ndarray) -> Estimate:
+    variance, _, quantile = _spread(mean, groups)
+    reach = float(quantile * variance**0.5)
+    return Estimate(float(mean.value), max(0.0, float(mean.value) - reach), float(mean.value) + reach)
+
+
+def _share(mean: _Mean, groups: np.ndarray) -> Estimate:
+    """Wilson's interval, on the number of independent cases that would have this variance."""
+    variance, count, quantile = _spread(mean, groups)
+    share = float(mean.value)
+    if variance > 1e-20:
+        size = share * (1 - share) / variance
+    elif share in (0, 1):  # No errors among a few cases prove little, though nothing varies.
+        size = count
+    else:
+        return Estimate(share, share, share)
+    pull = quantile**2 / size
+    middle, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    low, high = np.clip([(middle - reach) / (1 + pull), (middle + reach) / (1 + pull)], 0, 1).tolist()
+    return Estimate(share, low, high)

@@ -1,0 +1,163 @@
+"""Why each answer was given: the score, shared exactly among the inputs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featlift.errors import import_extra, require
+from featlift.linear.loss import probabilities
+from featlift.model.model import Model
+
+_INTERVALS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`values`, summed over the inputs and added to `base_values`, are the model's scores.
+
+    For a table, `values` is (rows, names): the columns, then any feature that mixes columns inseparably.
+    For signals it has their shape, and `names` are the channels. With more than two classes, a last axis
+    holds the class; with two, a positive value speaks for the second. `inputs` are the encoded rows.
+    """
+
+    values: np.ndarray
+    base_values: np.ndarray
+    names: list[str]
+    classes: np.ndarray | None
+    inputs: np.ndarray = field(repr=False)
+    encoder: Any = field(repr=False)
+
+    @classmethod
+    def of(cls, model: Model, X: Any) -> Explanation:
+        encoder: Any = model.encoder
+        inputs = encoder.encode(X)
+        split = model.split(inputs)
+        if inputs.ndim == 2:
+            names = [*encoder.names, *split.mixed]
+            values = np.concatenate([split.values, *(part[:, None] for part in split.mixed.values())], axis=1)
+        else:
+            names = list(encoder.layout.channel_names)
+            values = split.values.reshape(*_given_shape(X, inputs, encoder), -1)
+        base = np.tile(split.base, (len(inputs), 1))
+        if len(split.base) == 1:
+            values, base = values[..., 0], base[:, 0]
+        return cls(values, base, names, model.classes, inputs, encoder)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_table(self) -> bool:
+        return self.inputs.ndim == 2
+
+    @property
+    def shares(self) -> np.ndarray:
+        """`values` in one layout: (rows, names, outputs), or (rows, channels, time, outputs)."""
+        return self.values.reshape(len(self), len(self.names), *self.inputs.shape[2:], -1)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """(rows, outputs)."""
+        shares = self.shares
+        return shares.sum(axis=tuple(range(1, shares.ndim - 1))) + self.base_values.reshape(len(self), -1)
+
+    def importance(self) -> pd.Series:
+        """The mean size of the share of each column, or of each stretch of a channel, largest first."""
+        names, shares = self._pooled(self.shares)
+        return pd.Series(abs(shares).mean(axis=(0, 2)), names).sort_values(ascending=False, kind="stable")
+
+    def reasons(
+        self, row: int, label: Any = None, *, top: int | None = None, with_values: bool = True
+    ) -> pd.Series:
+        """One row's shares, largest in size first. Those after the `top` are added up as one.
+
+        With more than two classes they speak for the class `label`, by default the predicted one.
+        """
+        output = self.output(row, label)
+        names, shares = self._pooled(self.shares[[row]])
+        if self.is_table and with_values:
+            cells = zip(self.encoder.columns, self.inputs[row], strict=True)
+            names[: self.inputs.shape[1]] = [f"{column.name} = {column.show(cell)}" for column, cell in cells]
+        ranked = pd.Series(shares[0, :, output], names).sort_values(key=abs, ascending=False, kind="stable")
+        if top is None or len(ranked) <= top + 1:
+            return ranked
+        rest = pd.Series({f"{len(ranked) - top:,} others": ranked.iloc[top:].sum()})
+        return pd.concat([ranked.iloc[:top], rest])
+
+    def verdict(self, row: int) -> str:
+        """The model's answer for a row, in words."""
+        if self.classes is None:
+            return f"{self.scores[row, 0]:.6g}"
+        chances = probabilities(self.scores[[row]])[0]
+        size = "over 0.999" if chances.max() > 0.999 else f"{chances.max():.3f}"
+        return f"{self.classes[chances.argmax()]}, with probability {size}"
+
+    def output(self, row: int, label: Any = None) -> int:
+        """The place on the last axis of `shares` that `reasons` and `plot` show."""
+        is_row = isinstance(row, Integral) and -len(self) <= row < len(self)
+        require(is_row, f"row must be a whole number from 0 to {len(self) - 1}, not {row!r}.")
+        if label is None:
+            return int(self.scores[row].argmax())
+        require(self.base_values.ndim == 2, "This model has one score, so there is no class to choose.")
+        known = [] if self.classes is None else self.classes.tolist()
+        require(label in known, f"There is no class {label!r}. The classes are {known}.")
+        return known.index(label)
+
+    def score_name(self, output: int = 0) -> str:
+        if self.classes is None:
+            return "prediction"
+        return (
+            f"log odds of {self.classes[1]}" if len(self.classes) == 2 else f"score of {self.classes[output]}"
+        )
+
+    def plot(self, row: int | None = None, label: Any = None, *, top: int = 10, ax: Any = None) -> Any:
+        """Draw one row's reasons or, with no `row`, what matters over all rows. Returns Matplotlib's axes."""
+        from featlift.model.explanation_plots import plot_explanation
+
+        return plot_explanation(self, 0 if row is None and len(self) == 1 else row, label, top, ax)
+
+    def to_shap(self) -> Any:
+        """The same as a `shap.Explanation`, for that package's plots. Signals get a feature per sample."""
+        shap = import_extra("shap", "shap")
+        values = self.shares.reshape(len(self), -1, *self.base_values.shape[1:])
+        data = np.full(values.shape[:2], np.nan)
+        data[:, : self.inputs[0].size] = self.inputs.reshape(len(self), -1)
+        shown = data.astype(object)
+        if self.is_table:
+            names = self.names
+            for place, column in enumerate(self.encoder.columns):
+                if column.kind != "number":
+                    shown[:, place] = [column.show(cell) for cell in data[:, place]]
+        else:
+            names = self._stretch_names([(sample, sample) for sample in range(self.inputs.shape[2])])
+        outputs = list(map(str, self.classes)) if values.ndim == 3 and self.classes is not None else None
+        return shap.Explanation(
+            values, self.base_values, data, shown, feature_names=list(names), output_names=outputs
+        )
+
+    def _pooled(self, shares: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """Names and (rows, names, outputs) shares. One sample says little, so signals go by stretches."""
+        if self.is_table:
+            return list(self.names), shares
+        length = shares.shape[2]
+        starts = np.unique(np.arange(_INTERVALS) * length // _INTERVALS)
+        names = self._stretch_names(list(zip(starts, [*(starts[1:] - 1), length - 1], strict=True)))
+        return names, np.add.reduceat(shares, starts, axis=2).reshape(len(shares), len(names), -1)
+
+    def _stretch_names(self, stretches: list[tuple[int, int]]) -> list[str]:
+        spans = [self.encoder.layout.span(first, last) for first, last in stretches]
+        return spans if len(self.names) == 1 else [f"{name}, {span}" for name in self.names for span in spans]
+
+
+def _given_shape(X: Any, inputs: np.ndarray, encoder: Any) -> tuple[int, ...]:
+    """The shape of `X` or, for a list or epochs, that of the array that it stands for."""
+    if hasattr(X, "shape") and math.prod(X.shape) == inputs.size:
+        return tuple(X.shape)
+    return inputs.shape if encoder.layout.has_channel_axis else inputs[:, 0].shape

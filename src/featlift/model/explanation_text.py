@@ -1,0 +1,22 @@
+"""An `Explanation` as lines of text."""
+
+from __future__ import annotations
+
+from featlift.model.explanation import Explanation
+
+
+def importance_lines(explanation: Explanation, top: int) -> list[str]:
+    sizes = explanation.importance()
+    heading = f"What matters most, by the mean size of its share in the score of {len(explanation):,} cases:"
+    return [heading, *(f"{size:10.3g}  {name}" for name, size in sizes.iloc[:top].items())]
+
+
+def reason_lines(explanation: Explanation, row: int, top: int) -> list[str]:
+    """A sum that starts at the base value and ends in the score."""
+    output = explanation.output(row)
+    reasons, score = explanation.reasons(row, top=top), explanation.scores[row, output]
+    return [
+        f"{score - reasons.sum():10.4g}  the base value, the same for every case",
+        *(f"{share:+10.4g}  {name}" for name, share in reasons.items()),
+        f"{score:10.4g}  in all: the {explanation.score_name(output)}",
+    ]
