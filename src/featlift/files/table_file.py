@@ -38,7 +38,7 @@ def naming(path: PathLike) -> Iterator[None]:
     except InputError as error:
         is_named = str(error).startswith((f"{path}:", f"Cannot read {path}:"))
         raise InputError(error if is_named else f"{path}: {error}") from None
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(". \n")
         raise InputError(f"Cannot read {path}: {reason}.") from None
 

@@ -43,7 +43,7 @@ class TrainingData:
 def read_training_data(
     path: PathLike, request: Request, in_memory_bytes: float = IN_MEMORY_BYTES
 ) -> TrainingData:
-    is_table = not is_signal_file(path) or (is_tsv(path) and bool(request.target or not request.signals))
+    is_table = not is_signal_file(path) or (is_tsv(path) and bool(request.target))
     is_signals = request.signals or not is_table
     require(not (is_signals and request.task == REGRESSION), "Signals can be classified, but not regressed.")
     if not is_table:
@@ -105,7 +105,7 @@ def _table_account(table: TrainingTable, is_signals: bool) -> list[str]:
         lines.append(f"Task: classification of {table.target.name!r}, {_classes(y)}.")
     lines += _group_account(table.request.groups, groups)
     if table.n_unlabelled:
-        lines.append(f"Left out {table.n_unlabelled:,} row(s) that have no label.")
+        lines.append(f"Left out {table.n_unlabelled:,} row(s) that have no label: it is empty, ? or NA.")
     if table.identifiers:
         lines.append(
             f"Left out for only identifying rows: {listed(table.identifiers)}. To use one, give --numeric."

@@ -25,8 +25,11 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]+)(\d+)"[^<>/]*>')
 
 def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> Source:
     """Read the sheet that `options` names, or the one that has the wanted columns."""
-    _refuse_oversized(path)
-    sheets = _read_sheets(path, options.sheet)
+    try:
+        _refuse_oversized(path)
+        sheets = _read_sheets(path, options.sheet)
+    except (CalamineError, RuntimeError) as error:  # zipfile has no class for features that it lacks.
+        raise InputError(f"It cannot be read as a workbook: {error}.") from None
     headers = {
         name: find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted)
         for name, (rows, _) in sheets.items()
@@ -67,15 +70,24 @@ def _refuse_oversized(path: Path) -> None:
 
 def _read_sheets(path: Path, only: str) -> dict[str, tuple[list[list[Any]], int]]:
     """The rows of each visible sheet that has any, with the number of its first row."""
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            require(only in ("", *book.sheet_names), f"It has no sheet {only!r}, but {book.sheet_names}.")
-            shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-            names = [only] if only else [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
-            return {name: (s.to_python(), s.start[0] + 1) for name, s in sheets.items() if s.start}
-    except CalamineError as error:
-        raise InputError(f"It cannot be read as a workbook: {error}.") from None
+    with CalamineWorkbook.from_path(path) as book:
+        require(only in ("", *book.sheet_names), f"It has no sheet {only!r}, but {book.sheet_names}.")
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [only] if only else [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
+        return {name: (_rows(s), s.start[0] + 1) for name, s in sheets.items() if s.start}
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column is stored once, but is meant for each of its rows."""
+    rows, (top, left) = sheet.to_python(), sheet.start
+    ends: dict[int, int] = {}
+    for (first, column), (last, right) in sorted(sheet.merged_cell_ranges or ()):
+        if column == right and first >= ends.get(column, top) and 0 <= column - left < len(rows[0]):
+            ends[column] = last + 1  # Ranges overlap only in a damaged file.
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
