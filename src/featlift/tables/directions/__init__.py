@@ -1,0 +1,1 @@
+"""Projections on directions through the columns, and windows on those projections."""
