@@ -25,3 +25,12 @@ def mean_loss(scores: np.ndarray, targets: Targets) -> float:
     if not targets.are_classes:
         return float(targets.mean(((scores - targets.values) ** 2).sum(axis=1)))
     return -float(targets.mean(log_probabilities(scores)[np.arange(len(targets)), targets.codes]))
+
+
+def constant_scores(targets: Targets) -> np.ndarray:
+    """The best scores that ignore the inputs. A class with no rows gets a small share, not none."""
+    mean = targets.mean(targets.values)
+    if not targets.are_classes:
+        return mean
+    logs = np.log(np.maximum(mean if len(mean) > 1 else [1 - mean[0], mean[0]], 0.01 / len(targets)))
+    return logs if len(mean) > 1 else np.diff(logs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,10 +24,20 @@ class RidgeFit:
     held_out: np.ndarray
     loss: float
     penalty: float
+    freedom: float = 0.0  # The effective number of parameters.
 
 
 def squared_error(scores: np.ndarray, targets: Targets) -> float:
     return float(targets.mean(((scores - targets.values) ** 2).sum(axis=1)))
+
+
+def rescaled_error(scores: np.ndarray, targets: Targets) -> float:
+    """The squared error after the best stretch about the mean, for scores that a blend will rescale."""
+    mean = targets.mean(targets.values)
+    wanted, given = targets.values - mean, scores - mean
+    pairs = ((wanted, wanted), (wanted, given), (given, given))
+    total, shared, own = (targets.mean(np.einsum("nk,nk->n", a, b)) for a, b in pairs)
+    return float(total - shared**2 / own if shared > 0 else total - shared)
 
 
 def fit_ridge(
@@ -39,13 +49,13 @@ def fit_ridge(
         centred = features - centre.astype(features.dtype)
         dual = fit_dual_ridge(centred @ centred.T, targets, penalties, judge)
         weights = centred.T @ dual.weights
-        return RidgeFit(weights, dual.bias - centre @ weights, dual.held_out, dual.loss, dual.penalty)
+        return replace(dual, weights=weights, bias=dual.bias - centre @ weights)
     scaled = (features - centre) * np.sqrt(targets.weights)[:, None]
     spectrum, axes = _positive_spectrum(scaled.T @ scaled)
     axes = axes / np.sqrt(spectrum)
     fit = _best_fit(scaled @ axes, spectrum, targets, penalties, judge)
     weights = axes @ (fit.weights * spectrum[:, None])
-    return RidgeFit(weights, fit.bias - centre @ weights, fit.held_out, fit.loss, fit.penalty)
+    return replace(fit, weights=weights, bias=fit.bias - centre @ weights)
 
 
 def fit_dual_ridge(
@@ -59,7 +69,7 @@ def fit_dual_ridge(
     spectrum, basis = _positive_spectrum(centred * root * root.T)
     fit = _best_fit(basis, spectrum, targets, penalties, judge)
     weights = root * (basis @ fit.weights)
-    return RidgeFit(weights, fit.bias - row_means @ weights, fit.held_out, fit.loss, fit.penalty)
+    return replace(fit, weights=weights, bias=fit.bias - row_means @ weights)
 
 
 def _positive_spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +100,8 @@ def _best_fit(
             residuals = leave_groups_out(full_basis * np.sqrt(shrink), residuals, targets.groups)
         held_out = targets.values - residuals / root
         weights = projected / (spectrum[:, None] + penalty)
-        fits.append(RidgeFit(weights, mean, held_out, judge(held_out, targets), float(penalty)))
+        loss = judge(held_out, targets)
+        fits.append(RidgeFit(weights, mean, held_out, loss, float(penalty), float(shrink.sum())))
     return min(fits, key=lambda fit: fit.loss)
 
 

@@ -43,6 +43,11 @@ class Targets:
         """Each row's class number."""
         return self.values.argmax(axis=1) if self.n_outputs > 1 else self.values[:, 0].astype(np.intp)
 
+    @property
+    def labels(self) -> np.ndarray:
+        """One number per row: its class number, or the target itself."""
+        return self.codes if self.are_classes else self.values[:, 0]
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean over the rows."""
         return self.weights @ values / self.weights.sum()
@@ -52,7 +57,7 @@ class Targets:
         if self.groups is not None:
             _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
             return _deal(-sizes, count, rng)[group]
-        return _deal(self.codes if self.are_classes else self.values[:, 0], count, rng)
+        return _deal(self.labels, count, rng)
 
 
 def _deal(keys: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -20,12 +20,17 @@ _FEW_ROWS = 16
 Table = pd.DataFrame | np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableEncoder:
-    """Frames are matched by name if the training table had names (`named`), and else by position."""
+    """Frames are matched by name if the training table had names (`named`), and else by position.
+
+    `background` is (strata, columns): each column's training values in equally likely strata, sorted by
+    themselves. It is what explanations compare a row with.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    background: np.ndarray | None = None
 
     @classmethod
     def of(cls, table: Table) -> TableEncoder:
@@ -73,6 +78,7 @@ class TableEncoder:
         for place in np.flatnonzero(~done):
             cells = table.iloc[:, place] if isinstance(table, pd.DataFrame) else table[:, place]
             inputs[:, place] = self.columns[place].encode(cells)
+        inputs += 0.0  # Minus zero is zero, also to a hash.
         if np.isinf(inputs).any():
             row, place = np.argwhere(np.isinf(inputs))[0]
             raise InputError(
@@ -140,6 +146,9 @@ class TableEncoder:
 
     def check(self) -> None:
         require(self.columns and all(c.kind in KINDS for c in self.columns), "its columns are not valid")
+        if self.background is not None:
+            fits = self.background.shape[1:] == (self.n_inputs,) and self.background.dtype == np.float64
+            require(fits and len(self.background), "its background does not match its columns")
 
 
 def as_table(X: Any) -> Table:
