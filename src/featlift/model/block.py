@@ -90,6 +90,10 @@ class Block(ABC):
         """Add features times weights to the float64 `scores`; large families skip the matrix."""
         scores += self.features(inputs) @ self.weights
 
+    def notes(self, encoder: Any) -> list[str]:
+        """Lines that `summary()` adds on how to read the features."""
+        return []
+
     def scaled(self, factor: float) -> Self:
         """The same features with `factor` times the score."""
         return replace(self, weights=(self.weights * factor).astype(self.weights.dtype))
