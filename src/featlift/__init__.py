@@ -11,13 +11,19 @@ if TYPE_CHECKING:
     from featlift.files.model_file import save as save
     from featlift.model.explanation import Explanation as Explanation
     from featlift.pages.report import report as report
+    from featlift.signals.classifier import SignalClassifier as SignalClassifier
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
     from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
+    from featlift.study.result import EvokedStudy as EvokedStudy
+    from featlift.study.run import study_evoked as study_evoked
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
     "DiscriminativeLifting": "signals.lifting.estimator",
     "LocalVotingClassifier": "signals.voting",
+    "EvokedStudy": "study.result",
+    "study_evoked": "study.run",
+    "SignalClassifier": "signals.classifier",
     "InputError": "errors",
     "load": "files.model_file",
     "save": "files.model_file",

@@ -12,6 +12,7 @@ from featlift.cli.evaluate import evaluate
 from featlift.cli.explain import explain
 from featlift.cli.fit import fit
 from featlift.cli.predict import predict
+from featlift.cli.study import study
 
 app = typer.Typer(
     add_completion=False,
@@ -42,3 +43,4 @@ app.command()(fit)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(explain)
+app.command()(study)

@@ -1,0 +1,1 @@
+"""The evoked-potential study: when two conditions differ, with a permutation test."""
