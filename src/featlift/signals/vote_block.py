@@ -104,9 +104,8 @@ class VoteBlock(Block):
         limits = (len(self.voters), outputs, self.n_rivals)
         require(((self.seats >= 0) & (self.seats < limits)).all(), "its votes name voters that it lacks")
         for voter in self.voters:
-            fits = (
-                voter.filters.ndim == 3 and voter.taps.shape == voter.filters.shape[:1] and voter.filters.size
-            )
+            shape = voter.filters.shape
+            fits = len(shape) == 3 and voter.taps.shape == shape[:1] and min(shape) > 0
             require(
                 fits and (voter.kernel is None or voter.kernel.fits(voter.taps.shape)), "a voter is malformed"
             )

@@ -70,7 +70,7 @@ class Election:
         else:
             stage, scores = fit_stage_with_scores(signals, contest, plan)
             best, strengths = sparse_blend(scores.reshape(stage.bias.size, -1)[details], contest, self.count)
-        lifting = Lifting(*earlier, stage)
+        lifting = Lifting(earlier[0], stage) if earlier else Lifting(stage)
         return list(zip(_voters(lifting, details[best], name), strengths, strict=True))
 
 

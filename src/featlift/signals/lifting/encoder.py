@@ -65,7 +65,7 @@ class GridEncoder:
             held = np.minimum(np.arange(self.layout.n_times), signals.lengths[:, None, None] - 1)
             values = np.take_along_axis(signals.values, held, axis=2)
             signals = Signals(values, np.full(len(values), values.shape[2]), self.layout)
-        return np.require(signals.complete(), np.float64, "CW")
+        return np.require(signals.complete(), np.float64, ["C", "W"])
 
     def place(self, top: int, bottom: int, first: int, last: int) -> str:
         """A rectangle of channels and samples, ends included, in words."""

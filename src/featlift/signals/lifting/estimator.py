@@ -150,7 +150,7 @@ class DiscriminativeLifting(ModelEstimator):
         )
         require(
             size**2 * len(liftings) <= _MAX_BASIS_ENTRIES,
-            f"The basis would be {size * len(liftings):,} by {size:,}, over 2 GB. Fit fewer channels at a time.",
+            f"The basis would be {size * len(liftings):,} by {size:,}, over 2 GB. Fit fewer channels.",
         )
         with self._working():
             return of_unit_vectors(np.eye(size))
@@ -164,9 +164,10 @@ class DiscriminativeLifting(ModelEstimator):
         with the coarse signals and the error on `X` where it is given. "bases" shows each level's
         best basis vectors, and "supports" the samples that each vector touches.
         """
-        from featlift.pages.lifting_plots import plot_lifting
+        from featlift.signals.lifting.plots import plot_lifting
 
-        return plot_lifting(self._fitted, kind, X, y, contest, channel)
+        with self._working():
+            return plot_lifting(self._fitted, kind, X, y, contest, channel)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

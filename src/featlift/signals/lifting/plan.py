@@ -107,7 +107,7 @@ def _require_room(grid: Grid, degrees: np.ndarray) -> None:
         level, window, degree = grid.places()[0][where], grid.windows[where], degrees[where]
         is_cut = window == level_sizes(len(grid), grid.levels)[level]
         raise InputError(
-            f"The window is too small for the degree: degree {degree:.0f} needs {degree + 1:.0f} coarse values, "
+            f"The window is too small for the degree: {degree:.0f} needs {degree + 1:.0f} coarse values, "
             + (
                 f"but level {level} has only {window}. Use fewer levels or a lower degree."
                 if is_cut

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def pyramid(samples: np.ndarray, levels: int) -> np.ndarray:
     starts, parents = level_starts(length, levels), node_parents(length, levels)
     nodes = np.empty((starts[-1], *samples.shape[1:]))
     nodes[:length] = samples
-    for start, stop in zip(starts[1:-1], starts[2:], strict=True):
+    for start, stop in pairwise(starts[1:]):
         first, second = parents[start - length : stop - length].T
         nodes[start:stop] = (nodes[first] + nodes[second]) / 2
     return nodes

@@ -37,7 +37,7 @@ class Stage:
 
     def apply(self, signals: np.ndarray) -> np.ndarray:
         """The coefficients of (n, channels, time) signals, in the same shape."""
-        signals = np.require(signals, np.float64, "CW")
+        signals = np.require(signals, np.float64, ["C", "W"])
         out, wires = np.empty(signals.shape), wiring(self.grid)
 
         def fill(rows: slice) -> None:

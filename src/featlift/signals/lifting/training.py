@@ -19,6 +19,8 @@ _LEAST_ROWS_PER_TASK = 512
 _MOST_ROW_TASKS = 16
 _COEFFICIENTS_PER_TASK = 4096
 
+_PassInputs = tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -73,13 +75,13 @@ def _fit_from_moments(
     size = max(_LEAST_ROWS_PER_TASK, -(-len(contest.rows) // _MOST_ROW_TASKS))
     pieces = slices(len(contest.rows), size) or [slice(0)]
 
-    def inputs(rows: slice) -> tuple:
+    def inputs(rows: slice) -> _PassInputs:
         roots = np.sqrt(contest.weights[rows])
         return signals, channels.start, contest.rows[rows], roots, contest.signs[rows], parents, nodes
 
     def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         totals = np.zeros((count, length, width, width)), np.zeros((count, length + len(parents), 3))
-        add_moments(*inputs(rows), *totals)
+        add_moments(*inputs(rows), totals[0], totals[1])
         return totals
 
     products, sums = (sum(parts[1:], parts[0]) for parts in zip(*thread_map(moments, pieces), strict=True))
@@ -99,7 +101,7 @@ def _fit_from_moments(
         add_mistakes(*inputs(rows), taps, solutions, inverses, wrong)
         return wrong
 
-    return fit.solution, sum(thread_map(mistakes, pieces)) / contest.total, scales
+    return fit.solution, np.sum(thread_map(mistakes, pieces), axis=0) / contest.total, scales
 
 
 def fit_stage_with_scores(signals: np.ndarray, contest: Contest, plan: Plan) -> tuple[Stage, np.ndarray]:

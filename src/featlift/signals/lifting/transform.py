@@ -123,7 +123,7 @@ class LiftingModel:
         )
         return lifting.round_trip_error()
 
-    def invert_contest(self, contest: int, coefficients: np.ndarray) -> np.ndarray:
+    def require_invertible(self, contest: int) -> None:
         lifting = self.liftings[contest]
         if self.round_trip_error(contest) > _ROUND_TRIP_TOLERANCE:
             stage = min(lifting.stages, key=lambda stage: stage.even_shares.min())
@@ -132,10 +132,14 @@ class LiftingModel:
             line = "column" if stage is lifting.down else "row" if self.encoder.is_image else "channel"
             raise InputError(
                 f"This transform cannot be inverted: the classifier at level {level}, position {position} of "
-                f"{line} {channel} gives its even sample next to no weight, as when that sample is constant in "
-                "training. Fit with variant='unregularized', which fixes that weight at 1, or with fewer levels."
+                f"{line} {channel} gives its even sample next to no weight, as when that sample is constant "
+                "in training. Fit with variant='unregularized', which fixes that weight at 1, or with fewer "
+                "levels."
             )
-        signals = lifting.invert(coefficients.reshape(-1, *lifting.along.bias.shape))
+
+    def invert_contest(self, contest: int, coefficients: np.ndarray) -> np.ndarray:
+        self.require_invertible(contest)
+        signals = self.liftings[contest].invert(coefficients.reshape(-1, *self.signal_shape))
         return signals.reshape(-1, *self.encoder.shape)
 
     def table(self) -> pd.DataFrame:
@@ -171,8 +175,8 @@ class LiftingModel:
         codes = [_codes(stage) for stage in reversed(lifting.stages)]
         length, height = self.encoder.layout.n_times, self.encoder.height
         names = [
-            f"{codes[0][index // length % height] + ' x ' if lifting.down else ''}{codes[-1][index % length]}: "
-            + self.encoder.place(*box)
+            (f"{codes[0][index // length % height]} x " if lifting.down else "")
+            + f"{codes[-1][index % length]}: {self.encoder.place(*box)}"
             for index, box in enumerate(lifting.boxes().tolist())
         ]
         if len(self.sides) == 1:
@@ -195,10 +199,15 @@ class LiftingModel:
                 lifting.down.check(channels // height * length, height)
 
 
+def side_names(sides: np.ndarray, classes: np.ndarray) -> tuple[str, str]:
+    """What a negative and a positive score stand for."""
+    return str(classes[sides.argmin()]) if (sides < 0).sum() == 1 else "the rest", str(
+        classes[sides.argmax()]
+    )
+
+
 def contest_name(sides: np.ndarray, classes: np.ndarray) -> str:
-    """The class that a positive score stands for, against its rival."""
-    rival = classes[sides.argmin()] if (sides < 0).sum() == 1 else "the rest"
-    return f"{classes[sides.argmax()]} against {rival}"
+    return " against ".join(reversed(side_names(sides, classes)))
 
 
 def _places(stage: Stage, which: np.ndarray, prefix: str) -> dict[str, np.ndarray]:
