@@ -37,6 +37,12 @@ RECORDS = {
     "vote_block": "signals.vote_block:VoteBlock",
     "voter": "signals.vote_block:Voter",
     "signal_layout": "signals.layout:Layout",
+    "signal_encoder": "signals.encoder:SignalEncoder",
+    "shape_banks": "signals.pooled.banks:Banks",
+    "pooled_block": "signals.pooled.block:PooledBlock",
+    "window_mean_block": "signals.fixed.blocks:WindowBlock",
+    "local_classifier_block": "signals.fixed.blocks:LocalBlock",
+    "covariance_block": "signals.fixed.covariance:CovarianceBlock",
 }
 
 

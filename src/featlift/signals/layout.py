@@ -45,6 +45,13 @@ class Layout:
         words = (np.format_float_positional(round(end * factor, decimals) + 0.0, trim="-") for end in ends)
         return (" to ".join(words) + unit).rstrip()
 
+    def duration(self, samples: int) -> str:
+        """A number of samples, in seconds if the times are known to be that."""
+        if self.times is None or self.time_unit != "s":
+            return f"{samples} sample" + "s" * (int(samples) != 1)
+        seconds = samples * abs(self.times[-1] - self.times[0]) / (self.n_times - 1)
+        return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.4g} s"
+
     def check(self) -> None:
         require(self.n_channels >= 1, "There are no channels.")
         require(self.n_times >= 2, "A signal needs 2 or more samples, but these have 1 (n_features = 1).")

@@ -1,0 +1,78 @@
+"""What the blocks of a `SignalClassifier` have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.model.block import Block, Split, Term, weight_sizes
+from featlift.parallel import thread_map
+from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
+
+_SHARES_PER_TASK = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A `curve`, one value a sample, that a feature looks for from sample `first` to `last` of a channel."""
+
+    term: Term
+    channel: int
+    first: int
+    last: int
+    curve: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class SignalBlock(Block):
+    """`means` and `spreads` are each feature's mean and standard deviation in training."""
+
+    family: ClassVar[str]
+
+    means: np.ndarray
+    spreads: np.ndarray
+
+    @abstractmethod
+    def shares(self, signals: np.ndarray) -> np.ndarray:
+        """(n, channels, time, outputs) parts of the score above its mean, for signals with no padding."""
+
+    def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
+        """The curves of at most `count` of the most important features."""
+        return []
+
+    @property
+    def importances(self) -> np.ndarray:
+        return weight_sizes(self.weights) * self.spreads
+
+    def terms(self, encoder: SignalEncoder) -> list[Term]:
+        rows = zip(self.feature_names(encoder), self.importances.tolist(), self.weights, strict=True)
+        return [Term(name, self.family, importance, weights) for name, importance, weights in rows]
+
+    def split(self, inputs: np.ndarray, encoder: SignalEncoder) -> Split:
+        """What `shares` leaves is spread evenly: rounding, and the part of samples that a signal lacks."""
+        base, lengths = self.means.astype(np.float64) @ self.weights, lengths_of(inputs)
+        scores, values = np.zeros((len(inputs), len(base))), np.zeros((*inputs.shape, len(base)))
+        self.add_scores(inputs, scores)
+
+        def fill(task: slice) -> None:
+            for length in np.unique(lengths[task]):
+                rows = task.start + np.flatnonzero(lengths[task] == length)
+                shares = self.shares(inputs[rows, :, :length])
+                left = scores[rows] - base - shares.sum(axis=(1, 2))
+                values[rows, :, :length] = shares + left[:, None, None] / (inputs.shape[1] * length)
+
+        thread_map(fill, row_tasks(inputs, _SHARES_PER_TASK // max(16, len(base)) * inputs.shape[1]))
+        return Split(values, base)
+
+    def _require_count(self, count: int) -> None:
+        fits = len(self.weights) == count and self.means.shape == self.spreads.shape == (count,)
+        require(fits, f"its {self.family} do not match their weights")
+
+
+def moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A block's `means` and `spreads`."""
+    return features.mean(axis=0), features.std(axis=0)

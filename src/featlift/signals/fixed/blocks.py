@@ -1,0 +1,157 @@
+"""Features that are linear in the signal and tied to one time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.model.block import Term
+from featlift.signals.block import Shape, SignalBlock
+from featlift.signals.encoder import SignalEncoder
+from featlift.signals.lifting.stage import Stage
+
+
+def window_means(signals: np.ndarray, width: int, count: int) -> np.ndarray:
+    """(n, channels, count) means. A sample that a signal lacks counts as its channel's training mean, 0."""
+    samples = np.zeros((*signals.shape[:2], count * width))
+    samples[..., : signals.shape[2]] = signals[..., : count * width]
+    samples[np.isnan(samples)] = 0
+    return (
+        samples
+        if width == 1
+        else samples.reshape(*signals.shape[:2], count, width) @ np.full(width, 1 / width)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class WindowBlock(SignalBlock):
+    """Each channel's mean over windows of `width` samples. `average` is their mean in training."""
+
+    family = "window means"
+
+    width: int
+    average: np.ndarray
+
+    def features(self, inputs: np.ndarray) -> np.ndarray:
+        return self.of_windows(window_means(inputs, self.width, self.average.shape[1]))
+
+    def of_windows(self, windows: np.ndarray) -> np.ndarray:
+        return windows.reshape(len(windows), -1)
+
+    def _window_weights(self) -> np.ndarray:
+        """(channels, windows, outputs): the whole block as one filter."""
+        return self.weights.reshape(*self.average.shape, -1)
+
+    def shares(self, signals: np.ndarray) -> np.ndarray:
+        weights = self._window_weights() / self.width
+        windows = np.arange(min(signals.shape[2], self.average.shape[1] * self.width)) // self.width
+        values = np.zeros((*signals.shape, weights.shape[2]))
+        deviations = signals[..., : len(windows)] - self.average[:, windows]
+        values[:, :, : len(windows)] = deviations[..., None] * weights[:, windows]
+        return values
+
+    def _samples(self, first: int, last: int) -> tuple[int, int]:
+        return first * self.width, (last + 1) * self.width - 1
+
+    def feature_names(self, encoder: SignalEncoder) -> list[str]:
+        channels, count = self.average.shape
+        spans = [encoder.layout.span(*self._samples(window, window)) for window in range(count)]
+        noun = "value" if self.width == 1 else "mean"
+        return [
+            f"{name}{span}: {noun}" for name in map(encoder.channel_words, np.eye(channels)) for span in spans
+        ]
+
+    def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
+        """One window is no shape, so the curve is the block's whole filter on one channel, for one output."""
+        weights, last = self._window_weights(), self.average.shape[1] * self.width - 1
+        sizes = np.linalg.norm(weights, axis=1)
+        importance = np.linalg.norm(self.importances) / (np.linalg.norm(sizes) or 1)
+        found = []
+        for channel in np.argsort(-sizes.max(axis=1), kind="stable")[: min(count, sizes.any(axis=1).sum())]:
+            output = sizes[channel].argmax()
+            curve = np.repeat(weights[channel, :, output], self.width)
+            place = encoder.channel_words(np.eye(1, len(sizes), channel)[0]) + encoder.layout.span(0, last)
+            agreement = curve[:: self.width] @ weights[channel]
+            term = Term(
+                f"{place}: match with the template of all {self.family}",
+                self.family,
+                float(importance * sizes[channel, output]),
+                agreement,
+            )
+            found.append(Shape(term, int(channel), 0, last, curve / np.abs(curve).max()))
+        return found
+
+    def check(self, encoder: SignalEncoder) -> None:
+        self._check_windows(encoder)
+        self._require_count(self.average.size)
+
+    def _check_windows(self, encoder: SignalEncoder) -> None:
+        channels, length = encoder.layout.n_channels, encoder.layout.n_times
+        fits = type(self.width) is int and 1 <= self.width <= length
+        require(
+            fits and self.average.shape == (channels, length // self.width),
+            "its windows do not fit its signals",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LocalBlock(WindowBlock):
+    """Local classifiers of the discriminative lifting, on the window means of learned spatial filters.
+
+    `spatial` is (filters, channels). `kept` picks from the coefficients of all `stages`, laid end to end.
+    """
+
+    family = "local classifiers"
+
+    spatial: np.ndarray
+    stages: tuple[Stage, ...]
+    kept: np.ndarray
+
+    def of_windows(self, windows: np.ndarray) -> np.ndarray:
+        return lifted(self.stages, self.spatial @ windows)[:, self.kept]
+
+    def _window_weights(self) -> np.ndarray:
+        size = len(self.spatial) * self.average.shape[1]
+        filters = (
+            lifted(self.stages, np.eye(size).reshape(size, len(self.spatial), -1))[:, self.kept]
+            @ self.weights
+        )
+        return np.tensordot(self.spatial.T, filters.reshape(len(self.spatial), self.average.shape[1], -1), 1)
+
+    def feature_names(self, encoder: SignalEncoder) -> list[str]:
+        grid, channels = self.stages[0].grid, [encoder.channel_words(mix) for mix in self.spatial]
+        (firsts, lasts), levels, names = grid.supports(), grid.places()[0], []
+        for stage, spatial, place in np.transpose(
+            np.unravel_index(self.kept, (len(self.stages), len(channels), len(grid)))
+        ):
+            span = encoder.layout.span(*self._samples(firsts[place], lasts[place]))
+            error = self.stages[stage].errors[spatial, place]
+            noun = (
+                f"local classifier (level {levels[place]}, error {error:.0%})"
+                if grid.is_detail[place]
+                else "mean"
+            )
+            names.append(f"{channels[spatial]}{span}: {noun}")
+        return names
+
+    def check(self, encoder: SignalEncoder) -> None:
+        self._check_windows(encoder)
+        require(
+            self.stages and self.spatial.shape[1:] == self.average.shape[:1], "its spatial filters do not fit"
+        )
+        for stage in self.stages:
+            stage.check(len(self.spatial), self.average.shape[1])
+        count = len(self.stages) * self.stages[0].bias.size
+        fits = (
+            self.kept.ndim == 1
+            and self.kept.dtype.kind == "i"
+            and ((self.kept >= 0) & (self.kept < count)).all()
+        )
+        require(fits, "it names local classifiers that it lacks")
+        self._require_count(len(self.kept))
+
+
+def lifted(stages: tuple[Stage, ...], signals: np.ndarray) -> np.ndarray:
+    return np.hstack([stage.apply(signals).reshape(len(signals), -1) for stage in stages])

@@ -1,0 +1,1 @@
+"""Short shapes that slide along a signal, with their responses pooled over intervals."""

@@ -1,0 +1,241 @@
+"""The compiled loops that slide and pool. `arrays.py` says the same in array operations."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from featlift.jit import compiled
+from featlift.signals.pooled.banks import (
+    CONTESTS,
+    LEAST_RESPONSE,
+    LOSSES,
+    NEAR_TIE,
+    PEAK,
+    RIVALS,
+    SHAPES,
+    SHARE,
+    SLOPE,
+    STATISTICS,
+    TAPS,
+    VALUE,
+    WINS,
+)
+from featlift.signals.pooled.lanes import (
+    LANES,
+    add_if_above,
+    larger,
+    load,
+    load_repeated,
+    repeated,
+    root,
+    smaller,
+    store,
+)
+
+# The responses of this many positions stay in the first-level cache.
+_POSITIONS = 32
+# A position's responses, then the bounds that win and lose each contest. Not a power of two, for the cache.
+_ROW = SHAPES + 2 * CONTESTS
+_INTERVAL = STATISTICS * SHAPES
+
+
+@compiled
+def running_sums(signals: np.ndarray, lengths: np.ndarray, sums: np.ndarray) -> None:
+    """Fill the (n, channels, sources, time + 1) `sums`, from which any window's mean is one difference."""
+    for row in range(len(signals)):
+        for channel in range(signals.shape[1]):
+            trace, out = signals[row, channel], sums[row, channel]
+            total = out[VALUE, 0] = out[SLOPE, 0] = 0.0
+            for time in range(lengths[row]):
+                total += trace[time]
+                out[VALUE, time + 1], out[SLOPE, time + 1] = total, np.float64(trace[time]) - trace[0]
+
+
+@compiled
+def _fill_level(
+    sums: np.ndarray,
+    length: int,
+    mix: np.ndarray,
+    source: int,
+    scale: int,
+    width: int,
+    step: int,
+    level: np.ndarray,
+) -> int:
+    """Return the number of positions. Half a shape beyond either end, the last window is held."""
+    count, width = (length + step - 1) // step, width if width < length else length
+    size, first = count + (TAPS - 1) * (scale // step), step // 2 - width // 2 - TAPS // 2 * scale
+    for place in range(size):
+        level[place] = 0
+    for channel in range(len(mix)):
+        if mix[channel]:
+            trace, factor = sums[channel, source], np.float64(mix[channel]) / width
+            for place in range(size):
+                start = first + place * step
+                start = 0 if start < 0 else length - width if start > length - width else start
+                level[place] += np.float32(factor * (trace[np.uintp(start + width)] - trace[np.uintp(start)]))
+    return count
+
+
+@compiled
+def _respond(
+    level: np.ndarray, gap: int, filters: np.ndarray, first: int, count: int, responses: np.ndarray
+) -> None:
+    """Two vectors of shapes at a time share each value that is loaded; their taps stay in registers."""
+    for a in range(0, SHAPES, 2 * LANES):
+        b = a + LANES
+        a0, a1, a2 = load(filters, a), load(filters, a + SHAPES), load(filters, a + 2 * SHAPES)
+        a3, a4, a5 = (
+            load(filters, a + 3 * SHAPES),
+            load(filters, a + 4 * SHAPES),
+            load(filters, a + 5 * SHAPES),
+        )
+        a6, a7, a8 = (
+            load(filters, a + 6 * SHAPES),
+            load(filters, a + 7 * SHAPES),
+            load(filters, a + 8 * SHAPES),
+        )
+        b0, b1, b2 = load(filters, b), load(filters, b + SHAPES), load(filters, b + 2 * SHAPES)
+        b3, b4, b5 = (
+            load(filters, b + 3 * SHAPES),
+            load(filters, b + 4 * SHAPES),
+            load(filters, b + 5 * SHAPES),
+        )
+        b6, b7, b8 = (
+            load(filters, b + 6 * SHAPES),
+            load(filters, b + 7 * SHAPES),
+            load(filters, b + 8 * SHAPES),
+        )
+        for place in range(count):
+            at = first + place
+            x0, x1 = load_repeated(level, at), load_repeated(level, at + gap)
+            x2, x3 = load_repeated(level, at + 2 * gap), load_repeated(level, at + 3 * gap)
+            x4, x5 = load_repeated(level, at + 4 * gap), load_repeated(level, at + 5 * gap)
+            x6, x7 = load_repeated(level, at + 6 * gap), load_repeated(level, at + 7 * gap)
+            x8 = load_repeated(level, at + 8 * gap)
+            left = a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3 + a4 * x4 + a5 * x5 + a6 * x6 + a7 * x7 + a8 * x8
+            right = b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4 + b5 * x5 + b6 * x6 + b7 * x7 + b8 * x8
+            store(responses, place * _ROW + a, left)
+            store(responses, place * _ROW + b, right)
+
+
+@compiled
+def _accumulate(
+    responses: np.ndarray, count: int, thresholds: np.ndarray, totals: np.ndarray, at: int
+) -> None:
+    """Add `count` positions to the statistics that start at `totals[at]`."""
+    one, near = repeated(np.float32(1)), repeated(np.float32(NEAR_TIE))
+    for row in range(0, count * _ROW, _ROW):
+        for contest in range(row, row + CONTESTS, LANES):
+            high = low = load(responses, contest)
+            for rival in range(1, RIVALS):
+                response = load(responses, contest + rival * CONTESTS)
+                high, low = larger(high, response), smaller(low, response)
+            store(responses, contest + SHAPES, larger(high * near, repeated(np.float32(LEAST_RESPONSE))))
+            store(
+                responses,
+                contest + SHAPES + CONTESTS,
+                smaller(low * near, repeated(np.float32(-LEAST_RESPONSE))),
+            )
+    for shape in range(0, SHAPES, LANES):
+        here, bounds, threshold = at + shape, SHAPES + shape % CONTESTS, load(thresholds, shape)
+        share, peak = load(totals, here + SHARE * SHAPES), load(totals, here + PEAK * SHAPES)
+        wins, losses = load(totals, here + WINS * SHAPES), load(totals, here + LOSSES * SHAPES)
+        for row in range(0, count * _ROW, _ROW):
+            response = load(responses, row + shape)
+            share, peak = add_if_above(share, one, response, threshold), larger(peak, response)
+            wins = add_if_above(wins, response, response, load(responses, row + bounds))
+            losses = add_if_above(losses, one, load(responses, row + bounds + CONTESTS), response)
+        store(totals, here + SHARE * SHAPES, share)
+        store(totals, here + PEAK * SHAPES, peak)
+        store(totals, here + WINS * SHAPES, wins)
+        store(totals, here + LOSSES * SHAPES, losses)
+
+
+@compiled
+def _pool_level(
+    level: np.ndarray,
+    count: int,
+    gap: int,
+    filters: np.ndarray,
+    thresholds: np.ndarray,
+    responses: np.ndarray,
+    pooled: np.ndarray,
+) -> None:
+    """Fill the flat (INTERVALS, STATISTICS, SHAPES) `pooled`. Interval i is made of 2i + 1 and 2i + 2."""
+    for quarter in range(4):
+        at, first, stop = (3 + quarter) * _INTERVAL, quarter * count // 4, (quarter + 1) * count // 4
+        stop += stop == first
+        for place in range(0, _INTERVAL, LANES):
+            store(pooled, at + place, repeated(np.float32(-np.inf if place // SHAPES == PEAK else 0)))
+        for start in range(first, stop, _POSITIONS):
+            size = _POSITIONS if start + _POSITIONS < stop else stop - start
+            _respond(level, gap, filters, start, size, responses)
+            _accumulate(responses, size, thresholds, pooled, at)
+        each = repeated(np.float32(1 / (stop - first)))
+        for place in range(0, _INTERVAL, LANES):
+            if place // SHAPES != PEAK:
+                store(pooled, at + place, load(pooled, at + place) * each)
+    half = repeated(np.float32(0.5))
+    for at in range(2 * _INTERVAL, -1, -_INTERVAL):
+        for place in range(0, _INTERVAL, LANES):
+            early, late = load(pooled, 2 * at + _INTERVAL + place), load(pooled, 2 * (at + _INTERVAL) + place)
+            store(
+                pooled, at + place, larger(early, late) if place // SHAPES == PEAK else (early + late) * half
+            )
+    for at in range(0, len(pooled), _INTERVAL):
+        for place in range(at + WINS * SHAPES, at + _INTERVAL, LANES):
+            store(pooled, place, root(load(pooled, place)))
+
+
+@compiled
+def pool(
+    sums: np.ndarray,
+    lengths: np.ndarray,
+    mixes: np.ndarray,
+    geometry: np.ndarray,
+    filters: np.ndarray,
+    thresholds: np.ndarray,
+    weights: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` with the features or, given (outputs, features) weights, add the scores to it.
+
+    `geometry` holds each bank's source, scale, width and step. Banks are the outer loop, so that
+    one bank's weights stay in the cache. `scratch` has `scratch_size` entries.
+    """
+    responses, pooled = (
+        scratch[: _POSITIONS * _ROW],
+        scratch[_POSITIONS * _ROW : _POSITIONS * _ROW + 7 * _INTERVAL],
+    )
+    level, stride = scratch[_POSITIONS * _ROW + 7 * _INTERVAL :], len(mixes) * _INTERVAL
+    for bank in range(len(mixes)):
+        source, scale, width, step = (
+            geometry[bank, 0],
+            geometry[bank, 1],
+            geometry[bank, 2],
+            geometry[bank, 3],
+        )
+        for row in range(len(sums)):
+            count = _fill_level(sums[row], lengths[row], mixes[bank], source, scale, width, step, level)
+            _pool_level(level, count, scale // step, filters[bank], thresholds[bank], responses, pooled)
+            if not len(weights):
+                for interval in range(7):
+                    at = row * out.shape[1] + interval * stride + bank * _INTERVAL
+                    for place in range(0, _INTERVAL, LANES):
+                        store(out, at + place, load(pooled, interval * _INTERVAL + place))
+            for output in range(len(weights)):
+                at = output * weights.shape[1] + bank * _INTERVAL
+                total = load(out, (row * len(weights) + output) * LANES)
+                for place in range(0, _INTERVAL, LANES):
+                    part = load(pooled, place) * load(weights, at + place)
+                    for interval in range(1, 7):
+                        feature = load(pooled, interval * _INTERVAL + place)
+                        part = part + feature * load(weights, at + interval * stride + place)
+                    total = total + part
+                store(out, (row * len(weights) + output) * LANES, total)
+
+
+def scratch_size(length: int) -> int:
+    return _POSITIONS * _ROW + 7 * _INTERVAL + length + TAPS * 4

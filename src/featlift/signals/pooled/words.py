@@ -1,0 +1,38 @@
+"""Pooled features in words, and as curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from featlift.signals.encoder import SignalEncoder
+from featlift.signals.pooled.arrays import interval_slices
+from featlift.signals.pooled.banks import INTERVALS, SLOPE, TAPS, steps_of
+
+
+def interval_samples(length: int, scale: int, interval: int) -> tuple[int, int]:
+    """The first and last sample at which a shape is centred."""
+    step = steps_of(scale)
+    positions = interval_slices(-(-length // step))[interval]
+    return positions.start * step, min(positions.stop * step, length) - 1
+
+
+def interval_words(encoder: SignalEncoder, scale: int, interval: int) -> str:
+    if encoder.any_length:
+        return "{}% to {}% of the signal".format(*(25 * quarter for quarter in INTERVALS[interval]))
+    return encoder.layout.span(*interval_samples(encoder.layout.n_times, scale, interval))
+
+
+def shape_words(taps: Sequence[int], source: int, spacing: str) -> str:
+    """Such as `slope shape [1 -2 1] by 8 ms`. Equally many zeros at both ends are left out."""
+    while len(taps) > 1 and taps[0] == taps[-1] == 0:
+        taps = taps[1:-1]
+    return f"{'slope ' if source == SLOPE else ''}shape [{' '.join(map(str, taps))}] by {spacing}"
+
+
+def shape_curve(taps: np.ndarray, source: int, scale: int) -> np.ndarray:
+    """A stretch of signal to which the shape responds strongly, centred and at most 1 in size."""
+    curve = np.interp(np.arange((TAPS - 1) * scale + 1), np.arange(TAPS) * scale, taps)
+    curve = curve.cumsum() - curve.cumsum().mean() if source == SLOPE else curve
+    return curve / np.abs(curve).max()
