@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
     from featlift.study.result import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
+    from featlift.tables.proximal import ProximalSVC as ProximalSVC
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "EvokedStudy": "study.result",
     "study_evoked": "study.run",
     "SignalClassifier": "signals.classifier",
+    "ProximalSVC": "tables.proximal",
     "InputError": "errors",
     "load": "files.model_file",
     "save": "files.model_file",

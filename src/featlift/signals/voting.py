@@ -94,13 +94,14 @@ class LocalVotingClassifier(BlockClassifier):
             election = Election(
                 plans_for(encoder, self), self.n_coefficients, self.combine == "vote", classes
             )
-            if not (kept := targets.weights > 0).all():
-                signals, targets = signals[kept], targets[kept]
+            signals, targets = _distinct(signals, targets)
             block, held_out = _elect_and_validate(
                 election, signals, targets, np.random.default_rng(self.random_state)
             )
             calibration = blend([held_out], targets, np.array([_PRIOR_SLOPE]), _PRIOR_PULL)
-            spreads = block.features(signals[:: 1 + len(signals) // _ROWS_FOR_SPREADS]).std(axis=0)
+            some = slice(None, None, 1 + len(signals) // _ROWS_FOR_SPREADS)
+            votes = block.features(signals[some])
+            spreads = np.sqrt(targets[some].mean((votes - targets[some].mean(votes)) ** 2))
         block = replace(block, spreads=spreads).scaled(max(calibration.weights[0], _LEAST_SLOPE))
         self.model_ = Model(encoder, (block,), calibration.bias, classes)
         return self
@@ -109,6 +110,20 @@ class LocalVotingClassifier(BlockClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+def _distinct(signals: np.ndarray, targets: Targets) -> tuple[np.ndarray, Targets]:
+    """Sort the signals by content and turn copies into weight, so that none is scored by its own copy."""
+    flat = signals.reshape(len(signals), -1)
+    keys = np.einsum("nf,f->n", flat, np.random.default_rng(0).standard_normal(flat.shape[1]))
+    ranks = np.array([targets.codes, keys if targets.groups is None else targets.groups, keys])
+    order = np.lexsort(ranks)
+    order = order[targets.weights[order] > 0]
+    is_new = np.append(True, np.diff(ranks[:, order]).any(axis=0))
+    alike = np.flatnonzero(~is_new)
+    is_new[alike] = (flat[order[alike]] != flat[order[alike - 1]]).any(axis=1)
+    weights = np.bincount(is_new.cumsum() - 1, targets.weights[order])
+    return signals[order[is_new]], replace(targets[order[is_new]], weights=weights)
 
 
 def _elect_and_validate(

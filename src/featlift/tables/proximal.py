@@ -1,0 +1,162 @@
+"""`ProximalSVC`: the linear proximal SVM of Fung and Mangasarian (2001), on a table as it comes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from sklearn.utils import Tags
+
+from featlift.errors import require
+from featlift.linear.loss import mean_loss
+from featlift.linear.proximal import solve_proximal
+from featlift.linear.targets import Targets
+from featlift.model.estimator import BlockClassifier
+from featlift.model.labels import class_targets
+from featlift.model.model import Model
+from featlift.parallel import slices, thread_map
+from featlift.tables.encoding import TableEncoder, as_table
+from featlift.tables.proximal_block import ColumnBlock, row_blocks
+
+_ROWS_FOR_CALIBRATION = 4000
+_MOST_TASKS = 8
+_MAX_UNKNOWNS = 15_000
+
+
+class ProximalSVC(BlockClassifier):
+    """Minimise |w|^2 + gamma^2 + nu * sum of (1 - y (w . x - gamma))^2, which is one linear system.
+
+    Numbers are standardised, and categories and gaps become indicators. With two classes the score is
+    w . x - gamma times one positive factor, which turns it into log odds. With more, each class faces the
+    rest, and the scores are mixed so that a class which lies between two others can still win.
+
+    Parameters
+    ----------
+    nu : the weight of the training errors against the penalty.
+    class_weight : None, "balanced" or a dict by class.
+    n_jobs : the number of threads; None for all that are allowed.
+    """
+
+    def __init__(self, nu: float = 1.0, *, class_weight: Any = None, n_jobs: int | None = None) -> None:
+        self.nu = nu
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        is_positive = isinstance(self.nu, Real) and 0 < self.nu < np.inf
+        require(is_positive, f"nu must be above 0 and finite, not {self.nu!r}.")
+        with self._working():
+            table = as_table(X)
+            encoder = TableEncoder.of(table)
+            inputs = encoder.encode(table)
+            classes, targets = class_targets(y, len(inputs), sample_weight, self.class_weight)
+            if not (kept := targets.weights > 0).all():
+                inputs, targets = inputs[kept], targets[kept]
+            encoder = encoder.blank_empty(inputs).pool_rare(inputs)
+            block = ColumnBlock.of(inputs, encoder.levels, targets.weights)
+            scorer = _fit_scorer(block, inputs, targets, self.nu)
+        weights = scorer.weights * block.scales[:, None]
+        self.model_ = Model(
+            encoder, (replace(block, weights=weights),), scorer.bias - block.means @ weights, classes
+        )
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Weights and bias on centred, standardised features."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+
+def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: float) -> _Scorer:
+    count, size = len(inputs), len(block.weights)
+    require(
+        min(count, size) <= _MAX_UNKNOWNS,
+        f"The table has {count:,} rows and {size:,} features; one of them must be {_MAX_UNKNOWNS:,} or less.",
+    )
+
+    def standardised(rows: slice) -> np.ndarray:
+        features = block.features(inputs[rows])
+        features -= block.means
+        features *= block.scales
+        return features
+
+    if size <= count:
+        return _solve(standardised, size, targets, nu)
+    # The weights lie in the span of the rows, so solve in that.
+    features = standardised(slice(None))
+    spectrum, vectors = np.linalg.eigh(features @ features.T)
+    kept = spectrum > 1e-12 * spectrum[-1]
+    vectors, roots = vectors[:, kept], np.sqrt(spectrum[kept])
+    scorer = _solve(lambda rows: vectors[rows] * roots, len(roots), targets, nu)
+    return replace(scorer, weights=features.T @ (vectors / roots @ scorer.weights))
+
+
+def _solve(features_of: Callable[[slice], np.ndarray], size: int, targets: Targets, nu: float) -> _Scorer:
+    """The features are centred, so the bias is a problem of its own."""
+    signs, total = 2 * targets.values - 1, targets.weights.sum()
+    gram, moment = _moments(features_of, size, signs, targets.weights)
+    fit = solve_proximal(gram, moment, nu)
+    weights, bias = fit.solution.T, targets.weights @ signs / (total + 1 / nu)
+    some = slice(None, None, 1 + len(targets) // _ROWS_FOR_CALIBRATION)
+    features = features_of(some)
+    # A weight of 3 is three rows, of which one is left out.
+    leverages = np.einsum("nf,nf->n", features @ fit.inverse, features) + 1 / (total + 1 / nu)
+    leverages = (leverages * np.minimum(targets.weights[some], 1))[:, None]
+    held_out = (features @ weights + bias - leverages * signs[some]) / np.maximum(1 - leverages, 1e-12)
+    if targets.n_outputs == 1:
+        slope = _slope(held_out, np.zeros(1), targets[some])
+        return _Scorer(weights * slope, bias * slope)
+    sizes = targets.weights @ targets.values + 1e-12 * total
+    mixing, offset = _unmasking(moment @ weights / 4, sizes)
+    slope = _slope((held_out - bias) @ mixing + offset, np.log(sizes / total), targets[some])
+    return _Scorer(weights @ mixing * slope, offset * slope + np.log(sizes / total))
+
+
+def _moments(
+    features_of: Callable[[slice], np.ndarray], size: int, signs: np.ndarray, row_weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    blocks, roots = row_blocks(len(signs), size), np.sqrt(row_weights)[:, None]
+
+    def add_up(task: slice) -> tuple[np.ndarray, np.ndarray]:
+        gram, moment = np.zeros((size, size)), np.zeros((signs.shape[1], size))
+        for rows in blocks[task]:
+            features = features_of(rows) * roots[rows]
+            gram += features.T @ features
+            moment += (signs[rows] * roots[rows]).T @ features
+        return gram, moment
+
+    tasks = slices(len(blocks), max(size // 256, -(-len(blocks) // _MOST_TASKS)))
+    grams, moments = zip(*thread_map(add_up, tasks), strict=True)
+    return sum(grams[1:], grams[0]), sum(moments[1:], moments[0])
+
+
+def _unmasking(explained: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The map from centred one-against-the-rest scores to Gaussian log likelihoods (optimal scoring).
+
+    `explained` is Y' H Y for the 0/1 class indicators Y, and `sizes` are the classes' total weights.
+    """
+    mixing = sizes.sum() / 2 * np.linalg.inv(np.diag(sizes * (1 + 1e-9)) - explained)
+    return mixing, -np.diag(explained @ mixing) / sizes
+
+
+def _slope(held_out: np.ndarray, fixed: np.ndarray, targets: Targets) -> float:
+    """The positive factor that makes the best probabilities. A weak prior keeps it finite."""
+    usual = 1 / (np.sqrt(targets.mean(held_out**2).mean()) or 1)
+
+    def loss(log_slope: float) -> float:
+        scores = usual * np.exp(log_slope) * held_out + fixed
+        return mean_loss(scores, targets) * targets.weights.sum() + log_slope**2 / 8
+
+    return float(usual * np.exp(minimize_scalar(loss, bounds=(-8, 6), options={"xatol": 1e-3}).x))
