@@ -14,6 +14,7 @@ from featlift.model.estimator import BlockClassifier, require_count
 from featlift.model.labels import class_targets
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.inputs import as_signals
+from featlift.signals.small.fitting import fit_small
 from featlift.signals.training import Training, fit_default
 
 _SHAPE_COLUMNS = ["feature", "family", "importance", "favours", "channel", "first", "last", "curve"]
@@ -88,7 +89,10 @@ class SignalClassifier(BlockClassifier):
                 self.random_state,
                 device,
             )
-            self.model_ = fit_default(training)[0]
+            model, held_out = fit_default(training)
+            self.model_ = (
+                model if self.max_terms is None else fit_small(training, self.max_terms, model, held_out)
+            )
         return self
 
     def shapes(self, count: int = 8) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,15 @@ def lengths_of(signals: np.ndarray) -> np.ndarray:
     if padded.any():
         lengths[padded] -= np.isnan(signals[padded, :, ::-1]).all(axis=1).argmin(axis=1)
     return lengths
+
+
+def equal_lengths(signals: np.ndarray, samples: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Row numbers and their unpadded signals, in batches of one length and about `samples` samples."""
+    lengths = lengths_of(signals)
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        for batch in slices(len(rows), max(1, samples // length)):
+            yield rows[batch], signals[rows[batch], :, :length]
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,8 @@ class Training:
         )
 
 
-def fit_default(training: Training) -> tuple[Model, Scaling]:
+def fit_default(training: Training) -> tuple[Model, np.ndarray]:
+    """The model, and its scores for the first signals from fits that did not see them."""
     signals, targets, rng = training.signals, training.targets, training.rng
     banks = with_thresholds(draw_banks(training.encoder.gain > 0, training.usual_length, rng), signals, rng)
     count = min(len(signals), PILOT_ROWS, _PILOT_VALUES // int(np.prod(banks.feature_shape)))
@@ -116,9 +117,11 @@ def fit_default(training: Training) -> tuple[Model, Scaling]:
     progress.advance("families", 2, 3)
     if len(signals) > count:
         candidates.append(fit_sketched(signals, targets, scalings[0], count, rng, training.device))
-    model = Model.blended(training.encoder, candidates, _blend(candidates, pilot), training.classes)
+    mixture = _blend(candidates, pilot)
+    model = Model.blended(training.encoder, candidates, mixture, training.classes)
+    held_out = np.tensordot(mixture.weights, [part.held_out for part in candidates], 1) + mixture.bias
     progress.advance("families", 3, 3)
-    return _with_one_pooled_block(model), scalings[0]
+    return _with_one_pooled_block(model), held_out
 
 
 def _blend(candidates: list[Candidate], targets: Targets) -> Blend:

@@ -98,9 +98,9 @@ class WindowBlock(SignalBlock):
 
 @dataclass(frozen=True, eq=False)
 class LocalBlock(WindowBlock):
-    """Local classifiers of the discriminative lifting, on the window means of learned spatial filters.
+    """The window means of learned spatial filters, and the discriminative lifting's classifiers on them.
 
-    `spatial` is (filters, channels). `kept` picks from the coefficients of all `stages`, laid end to end.
+    `spatial` is (filters, channels). `kept` picks from the columns of `with_lifted`.
     """
 
     family = "local classifiers"
@@ -110,12 +110,12 @@ class LocalBlock(WindowBlock):
     kept: np.ndarray
 
     def of_windows(self, windows: np.ndarray) -> np.ndarray:
-        return lifted(self.stages, self.spatial @ windows)[:, self.kept]
+        return with_lifted(self.stages, self.spatial @ windows)[:, self.kept]
 
     def _window_weights(self) -> np.ndarray:
         size = len(self.spatial) * self.average.shape[1]
         filters = (
-            lifted(self.stages, np.eye(size).reshape(size, len(self.spatial), -1))[:, self.kept]
+            with_lifted(self.stages, np.eye(size).reshape(size, len(self.spatial), -1))[:, self.kept]
             @ self.weights
         )
         return np.tensordot(self.spatial.T, filters.reshape(len(self.spatial), self.average.shape[1], -1), 1)
@@ -123,17 +123,14 @@ class LocalBlock(WindowBlock):
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
         grid, channels = self.stages[0].grid, [encoder.channel_words(mix) for mix in self.spatial]
         (firsts, lasts), levels, names = grid.supports(), grid.places()[0], []
-        for stage, spatial, place in np.transpose(
-            np.unravel_index(self.kept, (len(self.stages), len(channels), len(grid)))
-        ):
-            span = encoder.layout.span(*self._samples(firsts[place], lasts[place]))
-            error = self.stages[stage].errors[spatial, place]
-            noun = (
-                f"local classifier (level {levels[place]}, error {error:.0%})"
-                if grid.is_detail[place]
-                else "mean"
-            )
-            names.append(f"{channels[spatial]}{span}: {noun}")
+        shape = 1 + len(self.stages), len(channels), len(grid)
+        for stage, spatial, place in zip(*np.unravel_index(self.kept, shape), strict=True):
+            if stage:
+                span, error = (firsts[place], lasts[place]), self.stages[stage - 1].errors[spatial, place]
+                noun = f"local classifier (level {levels[place]}, error {error:.0%})"
+            else:
+                span, noun = (place, place), "filtered mean"
+            names.append(f"{channels[spatial]}{encoder.layout.span(*self._samples(*span))}: {noun}")
         return names
 
     def check(self, encoder: SignalEncoder) -> None:
@@ -143,7 +140,7 @@ class LocalBlock(WindowBlock):
         )
         for stage in self.stages:
             stage.check(len(self.spatial), self.average.shape[1])
-        count = len(self.stages) * self.stages[0].bias.size
+        count = (1 + len(self.stages)) * self.stages[0].bias.size
         fits = (
             self.kept.ndim == 1
             and self.kept.dtype.kind == "i"
@@ -153,5 +150,6 @@ class LocalBlock(WindowBlock):
         self._require_count(len(self.kept))
 
 
-def lifted(stages: tuple[Stage, ...], signals: np.ndarray) -> np.ndarray:
-    return np.hstack([stage.apply(signals).reshape(len(signals), -1) for stage in stages])
+def with_lifted(stages: tuple[Stage, ...], windows: np.ndarray) -> np.ndarray:
+    """The flattened windows, then each stage's coefficients."""
+    return np.hstack([windows, *(stage.apply(windows) for stage in stages)]).reshape(len(windows), -1)

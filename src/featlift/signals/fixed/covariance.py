@@ -12,8 +12,7 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.signals.block import SignalBlock
-from featlift.signals.encoder import SignalEncoder
-from featlift.signals.pooled.arrays import equal_lengths
+from featlift.signals.encoder import SignalEncoder, equal_lengths
 
 # Added to each eigenvalue, whose mean is near 1, so that a quiet direction has a finite logarithm.
 _FLOOR = 0.05

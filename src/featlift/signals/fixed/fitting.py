@@ -11,23 +11,23 @@ from featlift.linear.targets import Targets
 from featlift.model.model import Candidate
 from featlift.parallel import thread_map
 from featlift.signals.block import moments
-from featlift.signals.fixed.blocks import LocalBlock, WindowBlock, lifted, window_means
+from featlift.signals.encoder import equal_lengths
+from featlift.signals.fixed.blocks import LocalBlock, WindowBlock, window_means, with_lifted
 from featlift.signals.fixed.covariance import CovarianceBlock, band_of, cosines, covariances, log_entries
 from featlift.signals.layout import Layout
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import Plan, plans_for
-from featlift.signals.lifting.pyramid import max_levels
+from featlift.signals.lifting.pyramid import Grid, max_levels
 from featlift.signals.lifting.training import Contest, fit_stage
-from featlift.signals.pooled.arrays import equal_lengths
 
 _MOST_ROWS = 16_000
 _MOST_WINDOWS, _MOST_WINDOWS_IN_ALL = 512, 2048
 # Smooth signals, such as spectra, differ in directions that hold a millionth of their variance.
 _WINDOW_PENALTIES = np.logspace(-6, 2.5, 12)
 
-_LOCAL_WINDOWS, _MOST_SPATIAL_FILTERS, _MOST_CONTESTS, _MOST_LOCAL_CLASSIFIERS = 64, 4, 6, 256
+_LOCAL_WINDOWS, _MOST_SPATIAL_FILTERS, _MOST_CONTESTS, _MOST_LOCAL_FEATURES = 64, 4, 6, 320
 _FOLDS = 5
-WHITE, RANK, SHRINK = 1, 1, 1e-2
+_EMPHASIS_REACH, _LOCAL_SHARE, _SHRINKAGE = 4, 0.5, 1e-3
 
 _MOST_COMPONENTS, _MOST_OCTAVES, _LEAST_COSINES = 32, 7, 6
 _VALUES_PER_BATCH = 2**20
@@ -56,7 +56,7 @@ class _LiftingSettings:
 def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -> Candidate:
     """Filters and local classifiers learn from the labels, so the held-out scores come from folds."""
     signals, targets = signals[:_MOST_ROWS], targets[:_MOST_ROWS]
-    width = max(1, signals.shape[2] // _LOCAL_WINDOWS)
+    width = -(-signals.shape[2] // _LOCAL_WINDOWS)
     count = signals.shape[2] // width
     windows, folds = window_means(signals, width, count), targets.folds(_FOLDS, rng)
     encoder = GridEncoder(Layout(1, count, False), (count,), False, False)
@@ -79,45 +79,61 @@ def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -
 def _fit_lifting(
     windows: np.ndarray, targets: Targets, width: int, plan: Plan
 ) -> tuple[LocalBlock, np.ndarray]:
-    """A local classifier's score varies as far as it separates, so the ridge favours the good ones."""
-    spatial, sizes = _spatial_filters(windows, targets)
-    filtered, codes = spatial @ windows, targets.codes
-    totals = np.bincount(codes, targets.weights)
-    contenders = np.argsort(-totals, kind="stable")[: 1 if targets.n_outputs == 1 else _MOST_CONTESTS]
-    contests = [
-        Contest.between(np.where(np.arange(len(totals)) == own, 1, -1), codes, targets.weights, BAL)
-        for own in contenders
-    ]
-    stages = tuple(fit_stage(filtered, contest, plan) for contest in contests)
-    features = lifted(stages, filtered)
-    emphasis = np.tile(np.outer(sizes, np.where(plan.grid.is_detail, 1, COARSE)).ravel(), len(stages))
-    kept = np.sort(np.argsort(-features.std(axis=0) * emphasis, kind="stable")[:_MOST_LOCAL_CLASSIFIERS])
-    ridge = fit_ridge(features[:, kept] * emphasis[kept], replace(targets, groups=None))
+    """A first ridge says which sums of channels and which times matter, and a second favours them."""
+    average = windows.mean(axis=0)
+    centred = windows - average
+    whitening = _whitening(np.tensordot(centred, centred, ((0, 2), (0, 2))) / centred[:, 0].size)
+    centred = whitening @ centred
+    # A noisy trial, such as one with a blink, says less.
+    powers = np.einsum("nct,nct->n", centred, centred)
+    targets = replace(
+        targets, weights=targets.weights / (0.5 + powers / (np.median(powers) or 1)), groups=None
+    )
+    first = fit_ridge(centred.reshape(len(centred), -1), targets).weights.reshape(len(whitening), -1)
+    axes, sizes, _ = np.linalg.svd(first, full_matrices=False)
+    spatial, sizes = axes.T[:_MOST_SPATIAL_FILTERS] @ whitening, sizes[:_MOST_SPATIAL_FILTERS]
+    spatial *= np.sign(spatial[np.arange(len(spatial)), np.abs(spatial).argmax(axis=1), None])
+    filtered = spatial @ windows
+    stages = tuple(fit_stage(filtered, contest, plan) for contest in _contests(targets))
+    features = with_lifted(stages, filtered)
+    by_time = (first.reshape(len(first), len(plan.grid), -1) ** 2).sum(axis=(0, 2))
+    emphasis = _emphasis(sizes, by_time, features.std(axis=0), plan.grid)
+    ranks = emphasis * features.std(axis=0)
+    kept = np.sort(
+        np.argsort(-ranks, kind="stable")[: min(_MOST_LOCAL_FEATURES, max(1, np.count_nonzero(ranks)))]
+    )
+    ridge = fit_ridge(features[:, kept] * emphasis[kept], targets)
     weights = ridge.weights * emphasis[kept, None]
-    return LocalBlock(
-        weights, *moments(features[:, kept]), width, windows.mean(axis=0), spatial, stages, kept
-    ), ridge.bias
+    return LocalBlock(weights, *moments(features[:, kept]), width, average, spatial, stages, kept), ridge.bias
 
 
-BAL, COARSE = True, 1
+def _contests(targets: Targets) -> list[Contest]:
+    """Each of the commonest classes against the rest."""
+    codes = targets.codes
+    totals = np.bincount(codes, targets.weights)
+    commonest = np.argsort(-totals, kind="stable")[: min(targets.n_outputs, _MOST_CONTESTS)]
+    sides = np.where(np.arange(len(totals)) == commonest[:, None], 1, -1)
+    return [Contest.between(side, codes, targets.weights, balanced=True) for side in sides]
 
 
-def _spatial_filters(windows: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of channels in which the class averages differ most against the noise, and by how much."""
-    centred = windows - np.tensordot(targets.weights, windows, 1) / targets.weights.sum()
-    whitening = _whitening(np.tensordot(centred, centred, ((0, 2), (0, 2))), windows.shape[1])
-    differences = whitening @ np.tensordot(targets.values.T * targets.weights, centred, 1)
-    axes, sizes, _ = np.linalg.svd(np.hstack(differences), full_matrices=False)
-    spatial = axes.T[:_MOST_SPATIAL_FILTERS] @ whitening
-    spatial /= spatial[np.arange(len(spatial)), np.abs(spatial).argmax(axis=1), None]
-    return spatial, (sizes[: len(spatial)] / (sizes[0] or 1)) ** RANK
+def _emphasis(by_filter: np.ndarray, by_time: np.ndarray, spreads: np.ndarray, grid: Grid) -> np.ndarray:
+    """A factor for each column of `with_lifted`. A local classifier's spread says how good it is."""
+    places = np.arange(len(grid))
+    by_time = np.sqrt((np.abs(places - places[:, None]) <= _EMPHASIS_REACH) @ by_time)
+    spreads = spreads.reshape(-1, len(by_filter), len(grid))
+    emphasis = np.empty(spreads.shape)
+    emphasis[0] = np.outer(by_filter, by_time)
+    emphasis[1:] = np.outer(by_filter, by_time[np.add(*grid.supports()) // 2] * grid.is_detail)
+    sizes = np.linalg.norm(emphasis[0] * spreads[0]), np.linalg.norm(emphasis[1:] * spreads[1:])
+    emphasis[1:] *= _LOCAL_SHARE * sizes[0] / (sizes[1] or 1)
+    return emphasis.ravel()
 
 
-def _whitening(covariance: np.ndarray, most: int) -> np.ndarray:
-    """Filters that each stay near one channel or, for over `most` channels, the leading components."""
+def _whitening(covariance: np.ndarray) -> np.ndarray:
+    """Filters that each stay near one channel or, for many channels, the leading components."""
     powers, axes = np.linalg.eigh(covariance)
-    filters = (axes / np.sqrt(powers.clip(0) + SHRINK * (powers.mean() or 1))).T
-    return axes @ filters if len(powers) <= most else filters[: -most - 1 : -1]
+    filters = (axes / np.sqrt(powers.clip(0) + _SHRINKAGE * (powers.mean() or 1))).T
+    return axes @ filters if len(powers) <= _MOST_COMPONENTS else filters[: -_MOST_COMPONENTS - 1 : -1]
 
 
 def fit_covariances(signals: np.ndarray, targets: Targets, length: int) -> list[Candidate]:
@@ -131,7 +147,7 @@ def fit_covariances(signals: np.ndarray, targets: Targets, length: int) -> list[
     def fit(octave: int) -> Candidate:
         bands = [(rows, waves[..., band_of(waves.shape[2], octave)]) for rows, waves in batches]
         total = np.sum([covariances(band).sum(axis=0) for _, band in bands], axis=0)
-        spatial = _whitening(total / len(signals), _MOST_COMPONENTS)
+        spatial = _whitening(total / len(signals))
         features = np.empty((len(signals), len(spatial) * (len(spatial) + 1) // 2))
         for rows, band in bands:
             features[rows] = log_entries(covariances(spatial @ band))

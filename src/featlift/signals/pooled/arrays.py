@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from featlift.device import Device
-from featlift.parallel import slices
-from featlift.signals.encoder import lengths_of
+from featlift.signals.encoder import equal_lengths
 from featlift.signals.pooled.banks import (
     CONTESTS,
     INTERVALS,
@@ -27,15 +26,6 @@ from featlift.signals.pooled.banks import (
 )
 
 _CPU = Device()
-
-
-def equal_lengths(signals: np.ndarray, samples: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Row numbers and their unpadded signals, in batches of one length and about `samples` samples."""
-    lengths = lengths_of(signals)
-    for length in np.unique(lengths):
-        rows = np.flatnonzero(lengths == length)
-        for batch in slices(len(rows), max(1, samples // length)):
-            yield rows[batch], signals[rows[batch], :, :length]
 
 
 def source_sums(signals: Any, source: int, device: Device = _CPU) -> Any:

@@ -38,13 +38,18 @@ def position_shares(
 
 
 def onto_samples(shares: np.ndarray, signals: np.ndarray, scale: int) -> np.ndarray:
-    """Give each position's share to the samples and channels under its shape, by how much each stands out."""
-    length, step, reach = signals.shape[2], steps_of(scale), TAPS // 2 * scale
-    activity = (_local_means(signals, scale // 2) - _local_means(signals, 2 * reach)) ** 2
-    activity += _LEAST_ACTIVITY * activity.mean(axis=(1, 2), keepdims=True) + 1e-30
+    """The (n, channels, time, outputs) values of a bank's `position_shares`."""
+    length, step = signals.shape[2], steps_of(scale)
     centred = np.zeros((len(signals), shares.shape[2], length))
     centred[..., np.minimum(np.arange(0, length, step) + step // 2, length - 1)] = shares.mT
-    rates = _local_sums(centred / _local_sums(activity.sum(axis=1, keepdims=True), reach), reach)
+    return under_shapes(centred, signals, scale, TAPS // 2 * scale)
+
+
+def under_shapes(shares: np.ndarray, signals: np.ndarray, scale: int, reach: int) -> np.ndarray:
+    """Give (n, outputs, time) shares to the samples and channels within reach, by how each stands out."""
+    activity = (_local_means(signals, scale // 2) - _local_means(signals, (TAPS - 1) * scale)) ** 2
+    activity += _LEAST_ACTIVITY * activity.mean(axis=(1, 2), keepdims=True) + 1e-30
+    rates = _local_sums(shares / _local_sums(activity.sum(axis=1, keepdims=True), reach), reach)
     return activity[..., None] * rates.mT[:, None]
 
 
