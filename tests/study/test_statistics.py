@@ -151,13 +151,19 @@ def test_the_papers_scale_gives_both_intervals_and_the_wrong_labels():
     assert listed[wrong].mean() > 0.8 and listed[~wrong].mean() < 0.02
 
 
-def test_a_trials_own_label_does_not_decide_its_verdict(trials):
+@pytest.mark.parametrize("blocks", [None, np.arange(24) // 2])
+def test_a_trials_own_label_does_not_decide_its_verdict(blocks, trials):
     """Among many classifiers on few trials, those chosen with a label would vote for it."""
-    studies = [study_evoked(*trials(24, 0, 4, 128, seed), correction="paper") for seed in range(8)]
+    studies = [
+        study_evoked(*trials(24, 0, 4, 128, seed), blocks=blocks, correction="paper") for seed in range(8)
+    ]
     assert (
         np.mean([np.sign(one.agreement["agreement"]) == 2 * one.agreement["label"] - 1 for one in studies])
         < 0.6
     )
+
+
+def test_a_flipped_label_is_listed_and_keeps_its_verdict(trials):
     X, y = trials(40, size=4)
     for trial in range(4):
         flipped = study_evoked(X, y ^ (np.arange(40) == trial)).agreement

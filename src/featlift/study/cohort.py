@@ -17,6 +17,7 @@ from featlift.study.trials import Trials
 FOLDS = 20
 EVERYONE = "all"
 _LEAST_UNITS = 3
+_LEAST_WHOLE_BLOCKS = 5
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -42,8 +43,14 @@ class Cohort:
 
     @property
     def folds(self) -> np.ndarray:
-        """Each unit's fold. They ignore the labels, or a label would have a say in its own verdict."""
-        return np.random.default_rng(0).permutation(len(self.codes)) % FOLDS
+        """Each unit's fold. They ignore the labels, or a label would have a say in its own verdict.
+
+        Blocks stay whole if there are enough: once centred, the two trials of a pair mirror each other.
+        """
+        kept_whole = (
+            self.blocks if self.blocks.max() + 1 >= _LEAST_WHOLE_BLOCKS else np.arange(len(self.codes))
+        )
+        return np.random.default_rng(0).permutation(kept_whole.max() + 1)[kept_whole] % FOLDS
 
     def unit_means(self, values: np.ndarray) -> np.ndarray:
         return values if len(self.codes) == len(self.rows) else group_means(values, self.units)

@@ -70,7 +70,8 @@ def draw_times(ax: Axes, study: EvokedStudy) -> None:
     height = max(counts.max(), 1) * 1.3
     for row, count in enumerate(counts):
         floor = -row * height
-        ax.fill_between(times, floor, floor + count, step="mid", color=_FOUND, linewidth=0)
+        steps = np.flatnonzero(np.diff(count, prepend=-1))
+        ax.stairs(floor + count[steps], [*times[steps], times[-1]], baseline=floor, fill=True, color=_FOUND)
         ax.axhline(floor, color=GREY, linewidth=0.5)
     names = [f"level {row + 1}\npeak {count.max():.0f}" for row, count in enumerate(counts)]
     ax.set_yticks((0.4 - np.arange(levels)) * height, names)
@@ -102,6 +103,16 @@ def draw_agreement(ax: Axes, study: EvokedStudy, portrait: Portrait) -> None:
     ax.tick_params(axis="x", length=0)
 
 
+def close_up(study: EvokedStudy, findings: pd.DataFrame) -> tuple[float, float] | None:
+    """Limits for the time axis around findings that fill only a small part of a trial."""
+    if findings.empty:
+        return None
+    times, start, stop = study.layout.sample_times, findings["start"].min(), findings["stop"].max()
+    low, high = np.clip([start - (stop - start) / 3, stop + (stop - start) / 3], times[0], times[-1])
+    factor = _time_factor(study.layout)
+    return (low * factor, high * factor) if high - low < (times[-1] - times[0]) / 3 else None
+
+
 def trials_of(study: EvokedStudy, portrait: Portrait) -> pd.DataFrame:
     trials = study.agreement
     if study.method.between_subjects:
@@ -119,9 +130,13 @@ def _covered(layout: Layout, findings: pd.DataFrame) -> np.ndarray:
     return begun > np.searchsorted(np.sort(findings["stop"]), layout.sample_times)
 
 
+def _time_factor(layout: Layout) -> int:
+    return 1000 if layout.time_unit == "s" else 1
+
+
 def _time_axis(ax: Axes, layout: Layout) -> tuple[np.ndarray, int]:
     """Name the axis, and return the samples' places on it and the factor from the user's times."""
-    factor = 1000 if layout.time_unit == "s" else 1
+    factor = _time_factor(layout)
     times = layout.sample_times * factor
     ax.set_xlabel("sample" if layout.times is None else "time (ms)" if layout.time_unit else "time")
     ax.set_xlim(times[0], times[-1])

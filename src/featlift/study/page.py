@@ -11,7 +11,7 @@ from featlift import progress
 from featlift.files.atomic import PathLike, require_writable
 from featlift.pages.page import Picture, picture, write_page
 from featlift.study import wording
-from featlift.study.figures import draw_agreement, draw_averages, draw_times, trials_of
+from featlift.study.figures import close_up, draw_agreement, draw_averages, draw_times, trials_of
 from featlift.study.result import UNDECIDED, EvokedStudy, Portrait
 
 _MOST_PICTURES, _MOST_CHANNELS = 48, 5
@@ -58,7 +58,7 @@ def _overview(study: EvokedStudy) -> pd.DataFrame:
         (
             one.name,
             wording.counted(found[one.name], "finding") if one.name in found else "nothing significant",
-            f"{one.counts[0]:,} and {one.counts[1]:,}",
+            f"{one.counts[0]:,}+{one.counts[1]:,}",
             f"{one.classifiers:,}",
             f"{one.least_p_value:.2g}",
         )
@@ -82,6 +82,11 @@ def _section(study: EvokedStudy, portrait: Portrait) -> Section:
         with picture(f"{channel}: the two averages. {caption if not pictures else ''}") as drawn:
             draw_averages(drawn.figure.subplots(), study, portrait, channel)
         pictures.append(drawn)
+    if limits := close_up(study, intervals[intervals["channel"] == channels[0]]):
+        with picture(f"{channels[0]}: a close-up of the findings.") as drawn:
+            draw_averages(ax := drawn.figure.subplots(), study, portrait, channels[0])
+            ax.set_xlim(limits)
+        pictures.insert(1, drawn)
     if found:
         with picture(
             "The vote on each trial. Grey is undecided, and a ring marks a likely wrong label."
@@ -94,8 +99,11 @@ def _section(study: EvokedStudy, portrait: Portrait) -> Section:
 
 def _times_picture(study: EvokedStudy) -> Picture:
     caption = "How many subjects have a finding at each time, on any channel. Each level reads twice as far."
+    limits = close_up(study, study.findings)
+    caption += " There is none outside the times shown." if limits else ""
     with picture(caption, 0.9 + 0.42 * study.method.levels) as drawn:
-        draw_times(drawn.figure.subplots(), study)
+        draw_times(ax := drawn.figure.subplots(), study)
+        ax.set_xlim(limits)
     return drawn
 
 

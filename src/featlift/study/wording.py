@@ -8,7 +8,7 @@ import pandas as pd
 from featlift.model.describe import printable
 from featlift.study.result import PAPER_ACCURACY, EvokedStudy
 
-_LISTED_INTERVALS = 3
+_LISTED_INTERVALS, _LISTED_SUBJECTS = 3, 10
 
 
 def span(study: EvokedStudy, start: float, stop: float) -> str:
@@ -40,13 +40,14 @@ def headline(study: EvokedStudy) -> str:
 
 def subject_lines(study: EvokedStudy) -> list[str]:
     """Where each subject with findings shows them best."""
-    return [
+    best = study.findings.groupby("subject", sort=False)["accuracy"].max().to_dict()
+    lines = [
         f"{f'Subject {name}' if len(study.portraits) > 1 else 'Where'}: "
-        f"{_places(study, table.sort_values('accuracy', ascending=False))}. "
-        f"The best local classifier has a balanced accuracy of {best:.0%}, where chance is 50%."
+        f"{_places(study, table.sort_values('accuracy', ascending=False))} (accuracy up to {best[name]:.0%})."
         for name, table in study.intervals.groupby("subject", sort=False)
-        for best in [study.findings["accuracy"][study.findings["subject"] == name].max()]
     ]
+    more = len(lines) - _LISTED_SUBJECTS
+    return lines[:_LISTED_SUBJECTS] + [f"And {counted(more, 'more subject')}."] * (more > 0)
 
 
 def across_line(study: EvokedStudy) -> str:
@@ -59,6 +60,8 @@ def across_line(study: EvokedStudy) -> str:
 
 
 def _places(study: EvokedStudy, table: pd.DataFrame) -> str:
+    """The first few intervals of a table, in the order of time."""
+    table = pd.concat([table[:_LISTED_INTERVALS].sort_values("start"), table[_LISTED_INTERVALS:]])
     is_named = study.layout.channels is not None or study.layout.n_channels > 1
     places = [f"{row.channel} " * is_named + span(study, row.start, row.stop) for row in table.itertuples()]
     return listed(places, _LISTED_INTERVALS)

@@ -8,12 +8,12 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
 from scipy.optimize import minimize_scalar
 from sklearn.utils import Tags
 
 from featlift.errors import require
 from featlift.linear.loss import mean_loss
-from featlift.linear.proximal import solve_proximal
 from featlift.linear.targets import Targets
 from featlift.model.estimator import BlockClassifier
 from featlift.model.labels import class_targets
@@ -22,9 +22,12 @@ from featlift.parallel import slices, thread_map
 from featlift.tables.encoding import TableEncoder, as_table
 from featlift.tables.proximal_block import ColumnBlock, row_blocks
 
-_ROWS_FOR_CALIBRATION = 4000
-_MOST_TASKS = 8
+_ROWS_FOR_CALIBRATION = 2000
+_ROUNDING = 1e-12  # Keeps the system solvable for a huge nu and columns that repeat.
+_MOST_TASKS = 4
 _MAX_UNKNOWNS = 15_000
+
+_Features = Callable[[slice | np.ndarray], np.ndarray]
 
 
 class ProximalSVC(BlockClassifier):
@@ -86,7 +89,7 @@ def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: fl
         f"The table has {count:,} rows and {size:,} features; one of them must be {_MAX_UNKNOWNS:,} or less.",
     )
 
-    def standardised(rows: slice) -> np.ndarray:
+    def standardised(rows: slice | np.ndarray) -> np.ndarray:
         features = block.features(inputs[rows])
         features -= block.means
         features *= block.scales
@@ -103,16 +106,21 @@ def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: fl
     return replace(scorer, weights=features.T @ (vectors / roots @ scorer.weights))
 
 
-def _solve(features_of: Callable[[slice], np.ndarray], size: int, targets: Targets, nu: float) -> _Scorer:
+def _solve(features_of: _Features, size: int, targets: Targets, nu: float) -> _Scorer:
     """The features are centred, so the bias is a problem of its own."""
     signs, total = 2 * targets.values - 1, targets.weights.sum()
     gram, moment = _moments(features_of, size, signs, targets.weights)
-    fit = solve_proximal(gram, moment, nu)
-    weights, bias = fit.solution.T, targets.weights @ signs / (total + 1 / nu)
-    some = slice(None, None, 1 + len(targets) // _ROWS_FOR_CALIBRATION)
+    factor = np.linalg.cholesky(gram + np.eye(size) * (1 / nu + _ROUNDING * total))
+    weights, bias = (
+        cho_solve((factor, True), moment.T, check_finite=False),
+        targets.weights @ signs / (total + 1 / nu),
+    )
+    # Evenly spaced rows could all be of one class.
+    some = np.random.default_rng(0).permutation(len(targets))[:_ROWS_FOR_CALIBRATION]
     features = features_of(some)
+    whitened = solve_triangular(factor, features.T, lower=True, check_finite=False)
     # A weight of 3 is three rows, of which one is left out.
-    leverages = np.einsum("nf,nf->n", features @ fit.inverse, features) + 1 / (total + 1 / nu)
+    leverages = np.einsum("fn,fn->n", whitened, whitened) + 1 / (total + 1 / nu)
     leverages = (leverages * np.minimum(targets.weights[some], 1))[:, None]
     held_out = (features @ weights + bias - leverages * signs[some]) / np.maximum(1 - leverages, 1e-12)
     if targets.n_outputs == 1:
@@ -125,7 +133,7 @@ def _solve(features_of: Callable[[slice], np.ndarray], size: int, targets: Targe
 
 
 def _moments(
-    features_of: Callable[[slice], np.ndarray], size: int, signs: np.ndarray, row_weights: np.ndarray
+    features_of: _Features, size: int, signs: np.ndarray, row_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     blocks, roots = row_blocks(len(signs), size), np.sqrt(row_weights)[:, None]
 
@@ -137,7 +145,7 @@ def _moments(
             moment += (signs[rows] * roots[rows]).T @ features
         return gram, moment
 
-    tasks = slices(len(blocks), max(size // 256, -(-len(blocks) // _MOST_TASKS)))
+    tasks = slices(len(blocks), -(-len(blocks) // _MOST_TASKS))
     grams, moments = zip(*thread_map(add_up, tasks), strict=True)
     return sum(grams[1:], grams[0]), sum(moments[1:], moments[0])
 

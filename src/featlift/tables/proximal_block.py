@@ -17,7 +17,7 @@ _CELLS_PER_TASK = 2**16
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
-    return slices(rows, max(256, _CELLS_PER_TASK // max(columns, 1)))
+    return slices(rows, max(min(columns, 1024), _CELLS_PER_TASK // max(columns, 1)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -189,6 +189,11 @@ def test_gaps_and_infinities_are_named(value, message):
             use(X)
 
 
+def test_a_window_that_would_fill_the_memory_is_refused():
+    with pytest.raises(InputError, match="window allows 1,008 samples"):
+        DiscriminativeLifting(window=256).fit(*noise(4, 2000))
+
+
 def test_other_shapes_are_refused():
     X, y = noise(10, 8, 16)
     signals, images = DiscriminativeLifting().fit(X, y), DiscriminativeLifting(ndim=2).fit(X, y)

@@ -10,16 +10,9 @@ from __future__ import annotations
 import numpy as np
 
 from featlift.jit import compiled
-from featlift.signals.lifting.pyramid import Grid, node_parents
 
-_TILE = 128
-_STRIDE = _TILE + 8  # Rows a power of two apart would compete for the same cache lines.
-
-
-def wiring(grid: Grid) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
-    """The loops' `parents`, `nodes` and `taps`. Unsigned indices need no test for being negative."""
-    nodes = grid.nodes().astype(np.uint32)
-    return node_parents(len(grid), grid.levels).astype(np.uint32), nodes, tuple(range(nodes.shape[1]))
+TILE = 128
+_STRIDE = TILE + 8  # Rows a power of two apart would compete for the same cache lines.
 
 
 @compiled
@@ -53,10 +46,10 @@ def add_moments(
     tile = np.empty((sums.shape[1], _STRIDE))
     width = nodes.shape[1]
     for channel in range(len(sums)):
-        for start in range(0, len(rows), _TILE):
-            root, sign = roots[start : start + _TILE], signs[start : start + _TILE]
+        for start in range(0, len(rows), TILE):
+            root, sign = roots[start : start + TILE], signs[start : start + TILE]
             count = len(root)
-            _fill_tile(signals[:, first_channel + channel], rows[start : start + _TILE], root, parents, tile)
+            _fill_tile(signals[:, first_channel + channel], rows[start : start + TILE], root, parents, tile)
             for node in range(len(tile)):
                 plain = signed = square = 0.0
                 for column in range(count):
@@ -104,10 +97,10 @@ def add_mistakes(
     tile = np.empty((signals.shape[2] + len(parents), _STRIDE))
     bias = len(taps)
     for channel in range(len(mistakes)):
-        for start in range(0, len(rows), _TILE):
-            root = roots[start : start + _TILE]
-            sign = signs[start : start + _TILE] / root
-            _fill_tile(signals[:, first_channel + channel], rows[start : start + _TILE], root, parents, tile)
+        for start in range(0, len(rows), TILE):
+            root = roots[start : start + TILE]
+            sign = signs[start : start + TILE] / root
+            _fill_tile(signals[:, first_channel + channel], rows[start : start + TILE], root, parents, tile)
             for place in range(len(nodes)):
                 solution, inverse, wrong = solutions[channel, place], inverses[channel, place], 0.0
                 for column in range(len(root)):
@@ -133,17 +126,24 @@ def lift(
     weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each coefficient's weights times its nodes."""
-    length = signals.shape[2]
-    values = np.empty(length + len(parents))
-    for row in range(len(signals)):
+    """Each coefficient's weights times its nodes. Four signals at a time share the loads of the weights."""
+    length, last = signals.shape[2], len(signals) - 1
+    values = np.empty((length + len(parents), 4))
+    for row in range(0, len(signals), 4):
+        rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
         for channel in range(signals.shape[1]):
             for sample in range(length):
-                values[sample] = signals[row, channel, sample]
+                for lane in range(4):
+                    values[sample, lane] = signals[rows[lane], channel, sample]
             for node in range(len(parents)):
-                values[length + node] = (values[parents[node, 0]] + values[parents[node, 1]]) / 2
+                first, second = parents[node, 0], parents[node, 1]
+                for lane in range(4):
+                    values[np.uint64(length + node), lane] = (values[first, lane] + values[second, lane]) / 2
             for place in range(length):
-                total = 0.0
+                a = b = c = d = 0.0
                 for tap in range(len(taps)):
-                    total += weights[channel, place, tap] * values[nodes[place, tap]]
-                out[row, channel, place] = total
+                    weight, node = weights[channel, place, tap], nodes[place, tap]
+                    a, b = a + weight * values[node, 0], b + weight * values[node, 1]
+                    c, d = c + weight * values[node, 2], d + weight * values[node, 3]
+                out[rows[0], channel, place], out[rows[1], channel, place] = a, b
+                out[rows[2], channel, place], out[rows[3], channel, place] = c, d

@@ -16,6 +16,7 @@ from featlift.signals.lifting.pyramid import Grid, level_sizes, max_levels
 
 _VARIANTS = ("regularized", "unregularized")
 _MAX_WINDOW = 256
+_MAX_MATRIX_ENTRIES = 2**26  # Of one channel's linear systems, of which fitting holds a few copies.
 _NO_DEGREE = -1
 
 
@@ -68,6 +69,8 @@ def _plan(length: int, settings: Settings) -> Plan:
         f"window must be whole numbers from 1 to {_MAX_WINDOW}, not {window!r:.60}.",
     )
     grid = Grid.of(length, [sizes.astype(np.int64) for sizes in windows])
+    longest = _MAX_MATRIX_ENTRIES // (int(grid.windows.max()) + 2) ** 2
+    require(length <= longest, f"This window allows {longest:,} samples, not {length:,}. Narrow it, or crop.")
     coarse = np.ones(length - counts.sum())
     nus = np.concatenate([coarse, *_by_position("nu", nu, counts)])
     require(((nus > 0) & (nus < np.inf)).all(), f"nu must be above 0 and finite, not {nu!r:.60}.")

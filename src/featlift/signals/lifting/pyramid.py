@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -96,6 +97,12 @@ class Grid:
         window = (starts[level] + first)[:, None] + steps
         even = np.where(self.is_detail, starts[level - 1] + 2 * position + 1, window[:, 0])
         return np.column_stack([even, window])
+
+    @cached_property
+    def wiring(self) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+        """The compiled loops' `parents`, `nodes` and `taps`. Unsigned indices need no test for a sign."""
+        nodes = self.nodes().astype(np.uint32)
+        return node_parents(len(self), self.levels).astype(np.uint32), nodes, tuple(range(nodes.shape[1]))
 
     def supports(self) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last sample that each coefficient depends on."""

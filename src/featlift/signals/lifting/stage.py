@@ -9,7 +9,7 @@ import numpy as np
 from featlift.errors import require
 from featlift.parallel import slices, thread_map
 from featlift.signals.lifting.kernels import Kernel
-from featlift.signals.lifting.loops import lift, wiring
+from featlift.signals.lifting.loops import lift
 from featlift.signals.lifting.pyramid import Grid, level_starts, pyramid
 
 _VALUES_PER_TASK = 2**18
@@ -38,7 +38,7 @@ class Stage:
     def apply(self, signals: np.ndarray) -> np.ndarray:
         """The coefficients of (n, channels, time) signals, in the same shape."""
         signals = np.require(signals, np.float64, ["C", "W"])
-        out, wires = np.empty(signals.shape), wiring(self.grid)
+        out, wires = np.empty(signals.shape), self.grid.wiring
 
         def fill(rows: slice) -> None:
             lift(signals[rows], *wires, self.taps, out[rows])
@@ -47,7 +47,7 @@ class Stage:
                     nodes = pyramid(signals[rows, channel].T, self.grid.levels)
                     out[rows, channel] += self._kernel_part(nodes, wires[1], channel, slice(None)).T
 
-        thread_map(fill, slices(len(signals), max(1, _VALUES_PER_TASK // self.bias.size)))
+        thread_map(fill, slices(len(signals), 4 * (1 + _VALUES_PER_TASK // 4 // self.bias.size)))
         return out
 
     def _kernel_part(self, values: np.ndarray, nodes: np.ndarray, channel: int, which: slice) -> np.ndarray:

@@ -9,14 +9,14 @@ import numpy as np
 from featlift.linear.proximal import Subspace, fit_proximal, solve_proximal
 from featlift.parallel import slices, thread_map
 from featlift.signals.lifting.kernels import Kernel
-from featlift.signals.lifting.loops import add_mistakes, add_moments, wiring
+from featlift.signals.lifting.loops import TILE, add_mistakes, add_moments
 from featlift.signals.lifting.plan import Plan
 from featlift.signals.lifting.pyramid import pyramid
 from featlift.signals.lifting.stage import Stage, coefficient_blocks
 
 _MAX_CONTESTS = 45
 _LEAST_ROWS_PER_TASK = 512
-_MOST_ROW_TASKS = 16
+_MOST_ROW_TASKS = 8
 _COEFFICIENTS_PER_TASK = 4096
 
 _PassInputs = tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -70,9 +70,9 @@ def _fit_from_moments(
     signals: np.ndarray, channels: slice, contest: Contest, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One pass for the moments, one batched solve, and one pass for the leave-one-out errors."""
-    parents, nodes, taps = wiring(plan.grid)
+    parents, nodes, taps = plan.grid.wiring
     count, length, width = channels.stop - channels.start, len(nodes), len(taps)
-    size = max(_LEAST_ROWS_PER_TASK, -(-len(contest.rows) // _MOST_ROW_TASKS))
+    size = max(_LEAST_ROWS_PER_TASK, TILE * -(-len(contest.rows) // (TILE * _MOST_ROW_TASKS)))
     pieces = slices(len(contest.rows), size) or [slice(0)]
 
     def inputs(rows: slice) -> _PassInputs:
