@@ -11,11 +11,15 @@ from typing import Any, NoReturn
 from featlift.cli.app import app
 from featlift.cli.terminal import say
 from featlift.errors import InputError
+from featlift.files.atomic import remove_drafts
+
+_SHOW_CURSOR = b"\x1b[?25h\n"  # The progress bar hides it.
 
 
 def main() -> None:
-    """Run a command. What a user can cause ends in one message, never in a traceback."""
-    signal.signal(signal.SIGTERM, _end)
+    """Run a command. A failure ends in one message, never in a traceback."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _end)
     warnings.showwarning = _show_warning
     try:
         try:
@@ -31,11 +35,20 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.", 1)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        _fail(f"{error!r:.300}. That is a fault in featlift; PYTHONDEVMODE=1 shows where.", 1)
 
 
 def _end(number: int, _frame: Any) -> NoReturn:
-    """Unwind, as Ctrl-C does, so that unfinished files are removed."""
-    sys.exit(128 + number)
+    """End at once. A KeyboardInterrupt can be swallowed by the compiler, or turned into an import error."""
+    try:
+        remove_drafts()
+        if sys.stderr.isatty():
+            os.write(sys.stderr.fileno(), _SHOW_CURSOR)
+    finally:
+        os._exit(128 + number)
 
 
 def _show_warning(message: Any, *_place: Any, **_more: Any) -> None:

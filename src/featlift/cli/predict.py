@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from typer import Option
 
@@ -43,7 +43,7 @@ def predict(
     options = given.file_options(encoding, separator, sheet, decimal, dates)
     predictions = Predictions(saved, list(dict.fromkeys(keep or ())), threshold, positive)
     to_terminal = output is None and sys.stdout.isatty()
-    with working(bar=not to_terminal), writing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with working(bar=not to_terminal), writing(output) if output else _standard_output() as file:
         for inputs in read_inputs(data, saved, predictions.keep, options):
             text = predictions.csv(inputs, data)
             if to_terminal:
@@ -51,3 +51,8 @@ def predict(
             else:
                 file.write(text)
     say(*inputs.notes, *predictions.notes())
+
+
+def _standard_output() -> BinaryIO:
+    """With PYTHONUNBUFFERED set, `sys.stdout.buffer` may write part of a block and report no error."""
+    return os.fdopen(sys.stdout.fileno(), "wb", closefd=False)

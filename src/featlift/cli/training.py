@@ -14,12 +14,18 @@ from featlift.errors import require
 from featlift.files.table_file import listed
 from featlift.files.training_data import TrainingData, read_training_data
 from featlift.files.training_table import IN_MEMORY_BYTES, Request
+from featlift.tables.streams.budget import Budget
+
+# Of the memory budget, for a file's raw cells. Typing them takes two more copies for a moment.
+_TEXT_SHARE = 1 / 8
 
 
 def prepare(
     path: Path, request: Request, positive: str, max_terms: int | None, device: str, memory: str = ""
 ) -> tuple[TrainingData, Any]:
-    data = read_training_data(path, request, IN_MEMORY_BYTES)
+    data = read_training_data(
+        path, request, Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
+    )
     say(*data.account)
     if positive:
         require(not data.is_regression, "--positive names a class, but the task is regression.")

@@ -33,7 +33,8 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{figure(self.value)} ({figure(self.low)} to {figure(self.high)})"
+        value, low, high = map(figure, (self.value, self.low, self.high))
+        return value if low == high else f"{value} ({low} to {high})"
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,15 @@ def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> d
         "log_loss": _amount(_Mean.of(losses), groups),
     }
     codes = np.unique(truth) if positive is None or positive not in truth else [positive]
+    is_constant = (answers == answers[0]).all()  # Then no other cases could change these three.
     of_class = {
         "auc": lambda code: _auc(answers[:, code], truth == code),
         "sensitivity": lambda code: _Mean.of(predicted == code, truth == code),
         "specificity": lambda code: _Mean.of(predicted != code, truth != code),
     }
     for name, function in of_class.items():
-        found[name] = _share(sum(map(function, codes[1:]), function(codes[0])) / len(codes), groups)
+        mean = sum(map(function, codes[1:]), function(codes[0])) / len(codes)
+        found[name] = Estimate(*[float(mean.value)] * 3) if is_constant else _share(mean, groups)
     return found
 
 

@@ -13,6 +13,8 @@ from featlift.errors import require
 
 PathLike = str | os.PathLike[str]
 
+_drafts: set[Path] = set()
+
 
 def require_writable(path: PathLike) -> None:
     """Refuse a place that cannot be written to. Call it before long work, too."""
@@ -33,6 +35,7 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
         return
     target = Path(path).resolve()  # Write through a link, and keep the link.
     draft = target.with_name(f".featlift-{os.urandom(8).hex()}.part")
+    _drafts.add(draft)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -42,6 +45,13 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     finally:
+        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def remove_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
         draft.unlink(missing_ok=True)
 
 

@@ -26,6 +26,11 @@ def shortened(text: object, width: int) -> str:
     return f"{text[:head]}…{text[len(text) - tail :]}"
 
 
+def quoted(name: object) -> str:
+    """A name for a sentence."""
+    return f"“{shortened(name, 50)}”"
+
+
 def label(text: object, width: int = 28) -> str:
     """Matplotlib would read $...$ as mathematics, and leave a name that starts with _ out of a legend."""
     text = shortened(text, width).replace("$", r"\$")

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from featlift.evaluation.cases import Cases
 from featlift.linear.loss import probabilities
-from featlift.model.drawing import shortened
+from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
 from featlift.model.explanation_plots import plot_explanation
 from featlift.pages.page import Picture, picture
@@ -27,21 +24,13 @@ def _height(explanation: Explanation, top: int) -> float:
     return max(1.6 if explanation.is_table else 2.6, 0.7 + 0.2 * min(top, len(explanation.names)))
 
 
-def effect_pictures(model: Any, explanation: Explanation) -> list[Picture]:
-    return []
-
-
-def shape_pictures(model: Any, cases: Cases) -> list[Picture]:
-    return []
-
-
 def case_pictures(explanation: Explanation, truth: np.ndarray, rows: np.ndarray | None) -> list[Picture]:
     """A few telling cases. Only with their `rows` are they identified, and their values shown."""
     pictures = []
     for case, title in _telling_cases(explanation, truth).items():
         caption = f"{title}: {shortened(explanation.verdict(case), 90)}."
         if explanation.classes is not None:
-            caption += f" The true class is {shortened(explanation.classes[truth[case]], 40)}."
+            caption += f" The true class is {quoted(explanation.classes[truth[case]])}."
         if rows is not None:
             caption += f" This is row {rows[case]}, counting from 0."
         with picture(caption, _height(explanation, _REASONS + 1)) as drawn:

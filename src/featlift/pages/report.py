@@ -14,9 +14,11 @@ from featlift.evaluation.comparison import Comparison, positive_class
 from featlift.files.atomic import PathLike, require_writable
 from featlift.model.estimator import BlockEstimator
 from featlift.pages import report_text
+from featlift.pages.effect_plots import effect_pictures
 from featlift.pages.page import write_page
-from featlift.pages.reason_plots import case_pictures, effect_pictures, importance_picture, shape_pictures
+from featlift.pages.reason_plots import case_pictures, importance_picture
 from featlift.pages.score_plots import score_pictures
+from featlift.pages.shape_plots import shape_pictures
 from featlift.parallel import using_threads
 from featlift.signals.inputs import as_signals_like
 from featlift.tables.encoding import TableEncoder, as_table
@@ -60,7 +62,9 @@ def report(
         comparison = _comparison(model, cases, held_out, positive_class(cases.classes, positive))
         progress.advance("drawing", 0, 1)
         details = (
-            effect_pictures(model, explanation) if explanation.is_table else shape_pictures(model, cases)
+            effect_pictures(model, explanation)
+            if explanation.is_table
+            else shape_pictures(model, cases, explanation)
         )
     target = target or str(getattr(y, "name", None) or "")
     write_page(

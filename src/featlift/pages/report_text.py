@@ -9,7 +9,7 @@ import pandas as pd
 
 from featlift.evaluation.comparison import MODEL, Comparison
 from featlift.evaluation.measures import figure
-from featlift.model.drawing import shortened
+from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
 from featlift.model.model import Model
 from featlift.pages.score_plots import confusion_counts
@@ -27,7 +27,7 @@ class Rules:
 def opening(comparison: Comparison, explanation: Explanation, target: str) -> list[str]:
     """What the model does, how well beside a trivial answer, and by what."""
     leading = explanation.importance().loc[lambda sizes: sizes > 0].index[:_NAMED_INPUTS]
-    names = _joined([f"“{shortened(name, 50)}”" for name in leading], "and")
+    names = _joined([quoted(name) for name in leading], "and")
     return [
         _purpose(explanation, shortened(target, 60)),
         _performance(comparison),
@@ -49,7 +49,7 @@ def _purpose(explanation: Explanation, target: str) -> str:
         return f"This model predicts {target or 'a number'} from {source}."
     if len(classes) > _NAMED_CLASSES:
         return f"This model predicts {target or 'the class'}, one of {len(classes):,}, from {source}."
-    choices = _joined([shortened(name, 40) for name in classes], "or")
+    choices = _joined([quoted(name) for name in classes], "or")
     return f"This model predicts {target or 'the class'} ({choices}) from {source}."
 
 
@@ -65,7 +65,7 @@ def _performance(comparison: Comparison) -> str:
         )
     else:
         right, loss = own["accuracy"], "log_loss"
-        majority = shortened(cases.classes[np.bincount(cases.truth).argmax()], 40)
+        majority = quoted(cases.classes[np.bincount(cases.truth).argmax()])
         sentence = (
             f"{where} it was right {right.value:.1%} of the time (95% interval {right.low:.1%} to "
             f"{right.high:.1%}). Always answering {majority} is right "
