@@ -16,16 +16,22 @@ if TYPE_CHECKING:
     from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
     from featlift.study.result import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
+    from featlift.tables.estimators import SupportFeatureClassifier as SupportFeatureClassifier
+    from featlift.tables.estimators import SupportFeatureRegressor as SupportFeatureRegressor
     from featlift.tables.proximal import ProximalSVC as ProximalSVC
+    from featlift.tables.support.estimator import SupportFeatures as SupportFeatures
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
+    "SupportFeatureClassifier": "tables.estimators",
+    "SupportFeatureRegressor": "tables.estimators",
     "DiscriminativeLifting": "signals.lifting.estimator",
     "LocalVotingClassifier": "signals.voting",
     "EvokedStudy": "study.result",
     "study_evoked": "study.run",
     "SignalClassifier": "signals.classifier",
     "ProximalSVC": "tables.proximal",
+    "SupportFeatures": "tables.support.estimator",
     "InputError": "errors",
     "load": "files.model_file",
     "save": "files.model_file",
