@@ -33,11 +33,18 @@ def null_studies(rng: np.random.Generator) -> dict[str, dict]:
     own = noise(rng, len(people), 2, 128) + 2 * noise(rng, 16, 2, 128)[people]
     artefacts = trials * np.where(rng.random((60, 1, 1)) < 0.05, 10, 1)
     drifting = trials + 2 * noise(rng, 3, 2, 128)[runs]
+    few = np.repeat(np.arange(20), [3] * 5 + [12] * 15)
     return {
         "30 and 30 trials": {"X": trials, "y": even},
         "51 and 9 trials, 5% artefacts": {"X": artefacts, "y": np.arange(60) % 7 == 0},
         "runs that differ in offset and shares": {"X": drifting, "y": uneven, "blocks": runs},
         "8 and 8 subjects": {"X": own, "y": people % 2, "subjects": people, "between_subjects": True},
+        "5 subjects of 3 trials and 15 of 12": {
+            "X": noise(rng, 195, 128),
+            "y": few < 5,
+            "subjects": few,
+            "between_subjects": True,
+        },
         "30 and 30 trials, fdr": {"X": trials, "y": even, "correction": "fdr"},
         "12 and 12 trials, paper's rule": {"X": trials[:24], "y": even[:24], "correction": "paper"},
     }

@@ -10,7 +10,7 @@ from featlift.study.votes import held_out_scores
 
 def cohort_of(codes, blocks, units=None):
     units = np.arange(len(codes)) if units is None else units
-    return Cohort("one", np.arange(len(units)), units, codes, blocks, np.ones(1, bool), ())
+    return Cohort("one", np.arange(len(units)), units, units >= 0, codes, blocks, np.ones(1, bool), ())
 
 
 def touch(table, first=20, last=25):
@@ -58,10 +58,10 @@ def test_shuffles_stay_in_their_blocks_and_hidden_labels_leave_no_trace():
     assert before[7] == 0 and before / before.std() == pytest.approx(after / after.std())
 
 
-@pytest.mark.parametrize("design", ["rare condition", "runs", "subjects", "fdr"])
+@pytest.mark.parametrize("design", ["rare condition", "runs", "subjects", "uneven subjects", "fdr"])
 def test_noise_gives_a_finding_in_a_share_alpha_of_studies(design, trials):
     """Offsets of runs and of subjects would be found nearly always by shuffling single trials freely."""
-    found = 0
+    found, uneven = 0, np.repeat(np.arange(10), [1] * 4 + [7, 7, 7, 7, 8, 8])
     for seed in range(80):
         X, y = trials(48, channels=1, length=16, seed=seed)
         groups, offsets = np.arange(48) // 4, 3 * trials(12, channels=1, length=16, seed=seed + 999)[0]
@@ -78,6 +78,7 @@ def test_noise_gives_a_finding_in_a_share_alpha_of_studies(design, trials):
                 "subjects": groups,
                 "between_subjects": True,
             },
+            "uneven subjects": {"X": X, "y": uneven < 4, "subjects": uneven, "between_subjects": True},
             "fdr": {"X": X, "y": y, "correction": "fdr"},
         }[design]
         found += len(study_evoked(**given, alpha=0.2, permutations=49, random_state=seed).findings) > 0

@@ -29,13 +29,14 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 class Cohort:
     """One subject's trials, or everyone's where the label belongs to the subject.
 
-    A unit is what carries a label: a trial, or a subject. `rows` and `units` have an entry for each
-    trial, and `codes` and `blocks` for each unit. `channels` marks those that can be tested.
+    A unit is what carries a label: a trial, or a subject. `rows`, `units` and `averaged` have an entry for
+    each trial, and `codes` and `blocks` for each unit. `channels` marks those that can be tested.
     """
 
     name: Any
     rows: np.ndarray
     units: np.ndarray
+    averaged: np.ndarray
     codes: np.ndarray
     blocks: np.ndarray
     channels: np.ndarray
@@ -53,7 +54,9 @@ class Cohort:
         return np.random.default_rng(0).permutation(kept_whole.max() + 1)[kept_whole] % FOLDS
 
     def unit_means(self, values: np.ndarray) -> np.ndarray:
-        return values if len(self.codes) == len(self.rows) else group_means(values, self.units)
+        if len(self.codes) == len(self.rows):
+            return values
+        return group_means(values[self.averaged], self.units[self.averaged])
 
     def samples(self, values: np.ndarray, channel: int) -> np.ndarray:
         """A channel's (trials, time) values, less their block's mean, at unit scale."""
@@ -145,14 +148,30 @@ def _cohort(trials: Trials, name: Any, table: pd.DataFrame, noun: str, alpha: fl
             "All trials of one condition come before those of the other. If they were recorded in that "
             "order, slow drift cannot be told from an effect."
         )
-    rows = table.index.to_numpy()
+    rows, averaged = table.index.to_numpy(), _evened_out(units, codes)
+    if spare := (~averaged).sum():
+        notes.append(f"So that the groups' averages are equally noisy, they leave out {spare} of the trials.")
     # A spread is NaN for a channel that some recording lacks, and 0 for a flat one.
     channels = np.array([np.ptp(one[rows], axis=0).max() > 0 for one in trials.values.swapaxes(0, 1)])
     require(channels.any(), "Every channel is flat or missing: all trials are alike.")
     if not channels.all():
         unused = ", ".join(np.array(trials.layout.channel_names)[~channels])
         notes.append(f"Flat, bad or missing channels were not tested: {unused}.")
-    return Cohort(name, rows, units, codes, blocks, channels, tuple(notes))
+    return Cohort(name, rows, units, averaged, codes, blocks, channels, tuple(notes))
+
+
+def _evened_out(units: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Which trials to average, so that no subject has more than one of the same rank in the other group.
+
+    A group with fewer trials for each subject has noisier averages, which shuffling takes for an effect.
+    """
+    counts = pd.Series(np.bincount(units))
+    ranks = counts.groupby(codes).rank(method="first") - 0.5
+    allowed = np.empty(len(codes))
+    for mine in (codes == 0, codes == 1):
+        allowed[mine] = np.quantile(counts[~mine], ranks[mine] / mine.sum(), method="inverted_cdf")
+    turns = pd.Series(np.random.default_rng(0).random(len(units))).groupby(units).rank()
+    return turns.to_numpy() <= allowed[units]
 
 
 def _require_finite(trials: Trials, table: pd.DataFrame) -> None:
