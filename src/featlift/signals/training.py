@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from featlift import progress
 from featlift.device import Device
-from featlift.linear.blend import Blend, blend
-from featlift.linear.ridge import squared_error
 from featlift.linear.targets import Targets
 from featlift.model.model import Candidate, Model
 from featlift.parallel import thread_map
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
 from featlift.signals.fixed.fitting import fit_covariances, fit_local, fit_windows
-from featlift.signals.pooled.banks import draw_banks
+from featlift.signals.judging import Judge, blend_families
+from featlift.signals.pooled.banks import Banks, draw_banks
 from featlift.signals.pooled.block import PooledBlock
-from featlift.signals.pooled.fitting import Scaling, fit_pooled, scaled_features
+from featlift.signals.pooled.fitting import fit_pooled, scaled_features
 from featlift.signals.pooled.sketch import fit_sketched
 from featlift.signals.pooled.sliding import with_thresholds
 
 # The exact solver's time grows with the square of this. Further signals reach the model through the sketch.
 PILOT_ROWS = 3200
-_PILOT_VALUES = 2**28
+_PILOT_VALUES, _FIRST_ROWS_BY_CLASS = 2**28, 200
 # Local classifiers are tried where there are signals enough to learn them, and window means do nearly best.
 _LEAST_ROWS_FOR_LOCAL, _NEARLY_BEST = 150, 1.15
-_SHARPNESS, _PULL, _LEAST_SHARE = 6, 10.0, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +53,13 @@ class Training:
         device: Device,
     ) -> Training:
         rng = np.random.default_rng(seed)
-        direction = rng.standard_normal(signals[0].size)
-        parts = (
-            np.nan_to_num(signals[rows], posinf=0, neginf=0) if encoder.any_length else signals[rows]
-            for rows in row_tasks(signals)
-        )
-        keys = np.concatenate(
-            [np.einsum("nv,v->n", part.reshape(len(part), -1), direction) for part in parts]
-        )
-        order = np.lexsort([keys, targets.codes])[rng.permutation(len(keys))]
-        if len(order) > PILOT_ROWS:  # Even the rarest class gets its place among the first signals.
-            codes = targets.codes[order]
-            firsts = np.concatenate(
-                [
-                    np.flatnonzero(codes == code)[: PILOT_ROWS // (8 * len(classes)) + 1]
-                    for code in range(len(classes))
-                ]
-            )
-            order = order[np.argsort(~np.isin(np.arange(len(order)), firsts), kind="stable")]
+        order = np.lexsort([_content_keys(signals, rng), targets.codes])[rng.permutation(len(signals))]
+        # Even the rarest class gets its place among the first signals.
+        codes, quota = targets.codes[order], 1 + _FIRST_ROWS_BY_CLASS // len(classes)
+        by_class = np.argsort(codes, kind="stable")
+        ranks = np.empty(len(order), np.intp)
+        ranks[by_class] = np.arange(len(order)) - np.searchsorted(codes[by_class], codes[by_class])
+        order = order[np.argsort(ranks >= quota, kind="stable")]
         return cls(encoder, signals[order], targets[order], classes, rng, device)
 
     @property
@@ -90,54 +80,45 @@ class Training:
         )
 
 
+def _content_keys(signals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    direction = rng.standard_normal(signals.shape[1:])
+    parts = (np.where(np.isnan(signals[rows]), 0, signals[rows]) for rows in row_tasks(signals))
+    return np.concatenate([np.einsum("nct,ct->n", part, direction) for part in parts])
+
+
 def fit_default(training: Training) -> tuple[Model, np.ndarray]:
     """The model, and its scores for the first signals from fits that did not see them."""
     signals, targets, rng = training.signals, training.targets, training.rng
     banks = with_thresholds(draw_banks(training.encoder.gain > 0, training.usual_length, rng), signals, rng)
     count = min(len(signals), PILOT_ROWS, _PILOT_VALUES // int(np.prod(banks.feature_shape)))
-    pilot, first = training.pilot(count), signals[:count]
-    scalings: list[Scaling] = []
-
-    def sliding() -> list[Candidate]:
-        features, scaling = scaled_features(banks, first, pilot, training.device)
-        scalings.append(scaling)
-        return fit_pooled(features, scaling, pilot, training.device)
-
-    def covariances() -> list[Candidate]:
-        return fit_covariances(first, pilot, training.usual_length) if signals.shape[1] > 1 else []
-
-    progress.advance("families", 0, 3)
-    families = thread_map(lambda fit: fit(), [lambda: [fit_windows(signals, targets)], sliding, covariances])
-    candidates = [replace(part, held_out=part.held_out[:count]) for family in families for part in family]
-    progress.advance("families", 1, 3)
-    losses = [squared_error(part.held_out, pilot) for part in candidates]
+    pilot, families = training.pilot(count), [partial(fit_windows, signals, targets)]
+    families.append(partial(_fit_sliding, training, banks, pilot))
+    if signals.shape[1] > 1:
+        families.append(partial(fit_covariances, signals[:count], pilot, training.usual_length))
+    progress.advance("families", 0, len(families) + 1)
+    candidates, judge = list(chain(*thread_map(call, families))), Judge.of(pilot)
+    progress.advance("families", len(families), len(families) + 1)
+    losses = [judge(part.held_out[:count], pilot) for part in candidates]
     if len(signals) >= _LEAST_ROWS_FOR_LOCAL and losses[0] <= _NEARLY_BEST * min(losses):
-        local = fit_local(signals, targets, rng)
-        candidates.append(replace(local, held_out=local.held_out[:count]))
-    progress.advance("families", 2, 3)
-    if len(signals) > count:
-        candidates.append(fit_sketched(signals, targets, scalings[0], count, rng, training.device))
-    mixture = _blend(candidates, pilot)
+        candidates.append(fit_local(signals, targets, rng))
+    scores = np.array([judge.fair(part.held_out[:count], pilot) for part in candidates])
+    mixture = blend_families(scores, pilot)
     model = Model.blended(training.encoder, candidates, mixture, training.classes)
-    held_out = np.tensordot(mixture.weights, [part.held_out for part in candidates], 1) + mixture.bias
-    progress.advance("families", 3, 3)
-    return _with_one_pooled_block(model), held_out
+    progress.advance("families", len(families) + 1, len(families) + 1)
+    return _with_one_pooled_block(model), np.tensordot(mixture.weights, scores, 1) + mixture.bias
 
 
-def _blend(candidates: list[Candidate], targets: Targets) -> Blend:
-    """The weights start from the losses, and the more signals there are, the further they may move."""
-    losses = np.array([squared_error(part.held_out, targets) for part in candidates]) + 1e-12
-    prior = (losses.min() / losses) ** _SHARPNESS
-    prior *= prior > _LEAST_SHARE
-    kept, prior = np.flatnonzero(prior), prior / prior.sum()
-    scores = [candidates[place].held_out for place in kept]
-    calibration = blend([np.tensordot(prior[kept], scores, 1)], targets)
-    slope = calibration.weights[0]
-    if len(kept) == 1 or slope == 0:
-        return replace(calibration, weights=prior * slope)
-    free = blend(scores, targets, prior[kept] * slope, _PULL * targets.weights.mean() / slope**2)
-    prior[kept] = free.weights
-    return replace(free, weights=prior)
+def _fit_sliding(training: Training, banks: Banks, pilot: Targets) -> list[Candidate]:
+    """Exact ridges on the first signals, and a sketched one on all, which twice as many make the best."""
+    signals, device, count = training.signals, training.device, len(pilot)
+    is_exact = len(signals) < 2 * count
+    seen = pilot if is_exact else pilot[: count // 4]
+    features, scaling = scaled_features(banks, signals[: len(seen)], seen, device)
+    candidates = fit_pooled(features, scaling, pilot, device) if is_exact else []
+    del features
+    if len(signals) > count:
+        candidates.append(fit_sketched(signals, training.targets, scaling, count, training.rng, device))
+    return candidates
 
 
 def _with_one_pooled_block(model: Model) -> Model:

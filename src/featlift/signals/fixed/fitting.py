@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.fft import idct
 
 from featlift.linear.ridge import fit_ridge
 from featlift.linear.targets import Targets
@@ -14,6 +15,7 @@ from featlift.signals.block import moments
 from featlift.signals.encoder import equal_lengths
 from featlift.signals.fixed.blocks import LocalBlock, WindowBlock, window_means, with_lifted
 from featlift.signals.fixed.covariance import CovarianceBlock, band_of, cosines, covariances, log_entries
+from featlift.signals.judging import Judge
 from featlift.signals.layout import Layout
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import Plan, plans_for
@@ -33,14 +35,23 @@ _MOST_COMPONENTS, _MOST_OCTAVES, _LEAST_COSINES = 32, 7, 6
 _VALUES_PER_BATCH = 2**20
 
 
-def fit_windows(signals: np.ndarray, targets: Targets) -> Candidate:
+def fit_windows(signals: np.ndarray, targets: Targets) -> list[Candidate]:
     signals, targets = signals[:_MOST_ROWS], targets[:_MOST_ROWS]
     _, channels, length = signals.shape
     width = min(length, -(-length // min(_MOST_WINDOWS, max(1, _MOST_WINDOWS_IN_ALL // channels))))
-    features = window_means(signals, width, length // width).reshape(len(signals), -1)
-    ridge, (means, spreads) = fit_ridge(features, targets, _WINDOW_PENALTIES), moments(features)
-    block = WindowBlock(ridge.weights, means, spreads, width, means.reshape(channels, -1))
-    return Candidate((block,), ridge.bias, ridge.held_out)
+    windows = window_means(signals, width, length // width)
+    waves = cosines(windows).reshape(len(signals), -1)
+    # A ridge on the windows and on their slopes, each as large as the other, is one on scaled cosines.
+    sharpness = np.tile(np.sin(np.pi / 2 * np.arange(length // width) / (length // width)) ** 2, channels)
+    variances = waves.var(axis=0)
+    gains = np.sqrt(1 + sharpness * variances.sum() / (variances @ sharpness + 1e-9 * variances.sum() or 1))
+    ridge = fit_ridge(waves * gains, targets, _WINDOW_PENALTIES, Judge.of(targets))
+    weights = idct((ridge.weights.T * gains).reshape(-1, *windows.shape[1:]), norm="ortho")
+    means, spreads = moments(windows.reshape(len(signals), -1))
+    block = WindowBlock(
+        weights.reshape(len(weights), -1).T, means, spreads, width, means.reshape(channels, -1)
+    )
+    return [Candidate((block,), ridge.bias, ridge.held_out)]
 
 
 @dataclass
@@ -151,7 +162,7 @@ def fit_covariances(signals: np.ndarray, targets: Targets, length: int) -> list[
         features = np.empty((len(signals), len(spatial) * (len(spatial) + 1) // 2))
         for rows, band in bands:
             features[rows] = log_entries(covariances(spatial @ band))
-        ridge = fit_ridge(features, targets)
+        ridge = fit_ridge(features, targets, judge=Judge.of(targets))
         return Candidate(
             (CovarianceBlock(ridge.weights, *moments(features), octave, spatial),), ridge.bias, ridge.held_out
         )

@@ -16,6 +16,8 @@ TAPS = 9
 # Shape i of a bank competes with the shapes whose number differs from i by a multiple of CONTESTS.
 RIVALS, CONTESTS = 8, 16
 SHAPES = RIVALS * CONTESTS
+# The other half are their mirror images, whose responses come almost for free.
+DRAWN = SHAPES // 2
 VALUE, SLOPE = range(SOURCES := 2)
 SHARE, PEAK, WINS, LOSSES = range(STATISTICS := 4)
 # The first quarter of each interval and the one after its last: the whole, the halves, the quarters.
@@ -34,7 +36,7 @@ _REACHES = (1, 2, 3, 4, 4, 4, 4, 4)
 class Banks:
     """`mixes` is (banks, channels); `sources`, `scales` and `widths` are (banks,).
 
-    `taps` is (banks, SHAPES, TAPS). Responses are divided by the length of their shape, and
+    `drawn` is (banks, DRAWN, TAPS). Responses are divided by the length of their shape, and
     `thresholds`, (banks, SHAPES), apply after that.
     """
 
@@ -42,7 +44,7 @@ class Banks:
     sources: np.ndarray
     scales: np.ndarray
     widths: np.ndarray
-    taps: np.ndarray
+    drawn: np.ndarray
     thresholds: np.ndarray
 
     def __len__(self) -> int:
@@ -54,6 +56,11 @@ class Banks:
         return len(INTERVALS), len(self), STATISTICS, SHAPES
 
     @property
+    def taps(self) -> np.ndarray:
+        """(banks, SHAPES, TAPS)."""
+        return np.hstack([self.drawn, self.drawn[..., ::-1]])
+
+    @property
     def filters(self) -> np.ndarray:
         """(banks, TAPS, SHAPES) shapes of length 1."""
         taps = self.taps.mT.astype(np.float32, order="C")
@@ -63,7 +70,7 @@ class Banks:
         count = len(self)
         expected = (
             (self.mixes, (count, n_channels), np.float32),
-            (self.taps, (count, SHAPES, TAPS), np.int8),
+            (self.drawn, (count, DRAWN, TAPS), np.int8),
             (self.thresholds, (count, SHAPES), np.float32),
             *((array, (count,), np.int64) for array in (self.sources, self.scales, self.widths)),
         )
@@ -72,7 +79,7 @@ class Banks:
             and np.isin(self.sources, range(SOURCES)).all()
             and np.isin(self.scales, scales_for(n_times)).all()
             and ((self.widths >= 1) & (self.widths <= self.scales)).all()
-            and self.taps.any(axis=2).all()
+            and self.drawn.any(axis=2).all()
         )
 
 
@@ -93,8 +100,10 @@ def draw_banks(live: np.ndarray, length: int, rng: np.random.Generator) -> Banks
         for scale in scales_for(length)
         for kind in [(VALUE, scale, -(-scale // 2)), (SLOPE, scale, scale)]
     ]
-    rounds = max(1, round(_LEAST_BANKS * min(live.sum() ** 0.4, 3) / len(kinds)))
-    sources, scales, widths = np.array(kinds * rounds).T.copy()
+    count = max(len(kinds), round(_LEAST_BANKS * min(live.sum() ** 0.4, 3)))
+    sources, scales, widths = np.resize(
+        kinds[::-1], (count, 3)
+    ).T.copy()  # Coarse banks cost least to repeat.
     thresholds = np.zeros((len(scales), SHAPES), np.float32)
     return Banks(
         _draw_mixes(live, len(scales), rng), sources, scales, widths, _draw_taps(len(scales), rng), thresholds
@@ -117,7 +126,7 @@ def _draw_mixes(live: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
 
 def _draw_taps(count: int, rng: np.random.Generator) -> np.ndarray:
     """Small whole numbers, so that a shape can be printed. Those that sum to zero ignore an offset."""
-    shape = (count, SHAPES, TAPS)
+    shape = (count, DRAWN, TAPS)
     inside = np.abs(np.arange(TAPS) - TAPS // 2) <= rng.choice(_REACHES, shape[:2])[..., None]
     noise = rng.standard_normal(shape) * inside
     means = noise.sum(axis=2, keepdims=True) / inside.sum(axis=2, keepdims=True)

@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 
 from featlift.device import Device
-from featlift.linear.ridge import RidgeFit, fit_dual_ridge, squared_error
+from featlift.linear.ridge import RidgeFit, fit_dual_ridge
 from featlift.linear.targets import Targets
 from featlift.linear.triangular import whitener
+from featlift.signals.judging import Judge
 
 _MOST_ROWS_FOR_SPECTRUM = 150
 # In units of the Gram matrix's trace per row. The least is what float32 products can bear.
@@ -32,8 +33,9 @@ def descend(loss: Callable[[int], float], start: int, count: int) -> int:
 
 def solve_dual(gram: np.ndarray, targets: Targets) -> RidgeFit:
     """As `fit_dual_ridge`, but by trying a few penalties, each at a twentieth of that one's cost."""
+    judge = Judge.of(targets)
     if len(gram) <= _MOST_ROWS_FOR_SPECTRUM or not gram.any():
-        return fit_dual_ridge(gram, targets, PENALTIES)
+        return fit_dual_ridge(gram, targets, PENALTIES, judge)
     root = np.sqrt(targets.weights)[:, None]
     unit, mean = float(targets.weights @ gram.diagonal()) / len(gram), targets.mean(targets.values)
     centred = root * (targets.values - mean)
@@ -49,7 +51,7 @@ def solve_dual(gram: np.ndarray, targets: Targets) -> RidgeFit:
             return fit(place + 1)
         dual = factor @ (factor.T @ centred.astype(np.float32))
         held_out = targets.values - _left_out(factor, dual, targets.groups) / root
-        return RidgeFit(root * dual, mean, held_out, squared_error(held_out, targets), penalty)
+        return RidgeFit(root * dual, mean, held_out, judge(held_out, targets), penalty)
 
     return fit(descend(lambda place: fit(place).loss, _FIRST_TRIED, len(PENALTIES)))
 

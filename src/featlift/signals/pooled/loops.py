@@ -7,6 +7,7 @@ import numpy as np
 from featlift.jit import compiled
 from featlift.signals.pooled.banks import (
     CONTESTS,
+    DRAWN,
     LEAST_RESPONSE,
     LOSSES,
     NEAR_TIE,
@@ -81,42 +82,33 @@ def _fill_level(
 def _respond(
     level: np.ndarray, gap: int, filters: np.ndarray, first: int, count: int, responses: np.ndarray
 ) -> None:
-    """Two vectors of shapes at a time share each value that is loaded; their taps stay in registers."""
-    for a in range(0, SHAPES, 2 * LANES):
+    """A shape's response is an even part plus an odd part, and its mirror image's is their difference.
+
+    `filters` holds the five even taps and the four odd ones. Two vectors of them at a time stay in
+    registers and share each value that is loaded.
+    """
+    for a in range(0, DRAWN, 2 * LANES):
         b = a + LANES
-        a0, a1, a2 = load(filters, a), load(filters, a + SHAPES), load(filters, a + 2 * SHAPES)
-        a3, a4, a5 = (
-            load(filters, a + 3 * SHAPES),
-            load(filters, a + 4 * SHAPES),
-            load(filters, a + 5 * SHAPES),
-        )
-        a6, a7, a8 = (
-            load(filters, a + 6 * SHAPES),
-            load(filters, a + 7 * SHAPES),
-            load(filters, a + 8 * SHAPES),
-        )
-        b0, b1, b2 = load(filters, b), load(filters, b + SHAPES), load(filters, b + 2 * SHAPES)
-        b3, b4, b5 = (
-            load(filters, b + 3 * SHAPES),
-            load(filters, b + 4 * SHAPES),
-            load(filters, b + 5 * SHAPES),
-        )
-        b6, b7, b8 = (
-            load(filters, b + 6 * SHAPES),
-            load(filters, b + 7 * SHAPES),
-            load(filters, b + 8 * SHAPES),
-        )
+        a0, a1, a2 = load(filters[0], a), load(filters[1], a), load(filters[2], a)
+        a3, a4, a5 = load(filters[3], a), load(filters[4], a), load(filters[5], a)
+        a6, a7, a8 = load(filters[6], a), load(filters[7], a), load(filters[8], a)
+        b0, b1, b2 = load(filters[0], b), load(filters[1], b), load(filters[2], b)
+        b3, b4, b5 = load(filters[3], b), load(filters[4], b), load(filters[5], b)
+        b6, b7, b8 = load(filters[6], b), load(filters[7], b), load(filters[8], b)
         for place in range(count):
-            at = first + place
-            x0, x1 = load_repeated(level, at), load_repeated(level, at + gap)
-            x2, x3 = load_repeated(level, at + 2 * gap), load_repeated(level, at + 3 * gap)
-            x4, x5 = load_repeated(level, at + 4 * gap), load_repeated(level, at + 5 * gap)
-            x6, x7 = load_repeated(level, at + 6 * gap), load_repeated(level, at + 7 * gap)
-            x8 = load_repeated(level, at + 8 * gap)
-            left = a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3 + a4 * x4 + a5 * x5 + a6 * x6 + a7 * x7 + a8 * x8
-            right = b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4 + b5 * x5 + b6 * x6 + b7 * x7 + b8 * x8
-            store(responses, place * _ROW + a, left)
-            store(responses, place * _ROW + b, right)
+            at, row = first + place, place * _ROW
+            x0, x8 = load_repeated(level, at), load_repeated(level, at + 8 * gap)
+            x1, x7 = load_repeated(level, at + gap), load_repeated(level, at + 7 * gap)
+            x2, x6 = load_repeated(level, at + 2 * gap), load_repeated(level, at + 6 * gap)
+            x3, x5 = load_repeated(level, at + 3 * gap), load_repeated(level, at + 5 * gap)
+            e0, e1, e2, e3, e4 = x0 + x8, x1 + x7, x2 + x6, x3 + x5, load_repeated(level, at + 4 * gap)
+            o5, o6, o7, o8 = x5 - x3, x6 - x2, x7 - x1, x8 - x0
+            even, odd = a0 * e0 + a1 * e1 + a2 * e2 + a3 * e3 + a4 * e4, a5 * o5 + a6 * o6 + a7 * o7 + a8 * o8
+            store(responses, row + a, even + odd)
+            store(responses, row + a + DRAWN, even - odd)
+            even, odd = b0 * e0 + b1 * e1 + b2 * e2 + b3 * e3 + b4 * e4, b5 * o5 + b6 * o6 + b7 * o7 + b8 * o8
+            store(responses, row + b, even + odd)
+            store(responses, row + b + DRAWN, even - odd)
 
 
 @compiled

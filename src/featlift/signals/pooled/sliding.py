@@ -9,6 +9,7 @@ import numpy as np
 from featlift.parallel import slices, thread_map
 from featlift.signals.encoder import lengths_of
 from featlift.signals.pooled.banks import (
+    DRAWN,
     LEAST_RESPONSE,
     NEAR_TIE,
     RIVALS,
@@ -49,16 +50,20 @@ def pooled_scores(banks: Banks, signals: np.ndarray, weights: np.ndarray) -> np.
     return lanes.reshape(len(signals), -1, LANES).sum(axis=2, dtype=np.float64)
 
 
+def _even_and_odd(filters: np.ndarray) -> np.ndarray:
+    """The even part of each shape up to its middle tap, and the odd part after that."""
+    signs = np.sign(TAPS // 2 - np.arange(TAPS, dtype=np.float32))[:, None]
+    return np.ascontiguousarray((filters + signs * filters[:, ::-1]) / (1 + np.abs(signs)))
+
+
 def _run(banks: Banks, signals: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     count, channels, length = signals.shape
     signals, lengths = np.require(signals, np.float32, ["C", "W"]), lengths_of(signals)
     mixes, thresholds = (
         np.require(array, requirements=["C", "W"]) for array in (banks.mixes, banks.thresholds)
     )
-    geometry, filters = (
-        np.column_stack([banks.sources, banks.scales, banks.widths, steps_of(banks.scales)]),
-        banks.filters,
-    )
+    geometry = np.column_stack([banks.sources, banks.scales, banks.widths, steps_of(banks.scales)])
+    filters = _even_and_odd(banks.filters[..., :DRAWN])
 
     def work(rows: slice) -> None:
         sums = np.empty((rows.stop - rows.start, channels, SOURCES, length + 1))
