@@ -94,7 +94,7 @@ def _best_fit(
     fits = []
     for penalty, shrink, leverage in zip(penalties, shrinks.T, leverages.T, strict=True):
         residuals = centred - basis @ (shrink[:-1, None] * projected)
-        if targets.groups is None:
+        if targets.groups is None or not np.ptp(targets.groups):  # A sample may hold just one group.
             residuals = residuals / (1 - leverage[:, None])
         else:
             residuals = leave_groups_out(full_basis * np.sqrt(shrink), residuals, targets.groups)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -70,10 +70,13 @@ class BlockEstimator(ModelEstimator):
     def intercept_(self) -> np.ndarray:
         return self._fitted.bias
 
+    def _apply(self, method: Callable[[Model, Any], np.ndarray], X: Any) -> np.ndarray:
+        with self._working():
+            return method(self._fitted, X)
+
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class, or the predicted number."""
-        with self._working():
-            return self._fitted.predict(X)
+        return self._apply(Model.predict, X)
 
     def transform(self, X: Any) -> np.ndarray:
         """The explicit features that the model weighs."""
@@ -114,14 +117,11 @@ class BlockClassifier(ClassifierMixin, BlockEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The second class's log odds; with more classes, one logit for each."""
-        with self._working():
-            scores = self._fitted.scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._apply(Model.decisions, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """One probability per class, in the order of `classes_`."""
-        with self._working():
-            return self._fitted.probabilities(X)
+        return self._apply(Model.probabilities, X)
 
 
 def check_input_features(estimator: Any, input_features: Any) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, RowError, require
 from featlift.linear.targets import Targets
 
 MAX_CLASSES = 1000
@@ -18,19 +18,19 @@ def class_targets(
     y: Any, n_rows: int, sample_weight: Any = None, class_weight: Any = None, groups: Any = None
 ) -> tuple[np.ndarray, Targets]:
     """The sorted classes and their targets. Rows of weight zero stay, and so do their classes."""
-    labels = _vector(y, n_rows, "y")
+    labels = as_vector(y, n_rows, "y")
     if labels.dtype.kind == "f":
         _require_finite(labels, "y")
         require(
             (labels == np.round(labels)).all() or len(np.unique(labels)) <= min(20, n_rows // 4),
             "Unknown label type: y is continuous. Use a regressor, or turn the numbers into classes.",
         )
-    codes, classes = _factorize(labels, "label")
+    codes, classes = factorize(labels, "label")
     require(
         len(classes) <= MAX_CLASSES,
         f"The target has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. Is it an identifier?",
     )
-    weights = _row_weights(sample_weight, n_rows)
+    weights = row_weights(sample_weight, n_rows)
     weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights))[codes]
     present = classes[np.unique(codes[weights > 0])].tolist()
     require(len(present) > 1, f"The target has only one class, {present}; a classifier needs two or more.")
@@ -38,12 +38,12 @@ def class_targets(
 
 
 def number_targets(y: Any, n_rows: int, sample_weight: Any = None, groups: Any = None) -> Targets:
-    numbers = _numbers(_vector(y, n_rows, "y"), "y")
-    weights = _row_weights(sample_weight, n_rows)
+    numbers = _numbers(as_vector(y, n_rows, "y"), "y")
+    weights = row_weights(sample_weight, n_rows)
     return Targets(numbers[:, None], weights, _group_codes(groups, weights), are_classes=False)
 
 
-def _vector(values: Any, n_rows: int, name: str) -> np.ndarray:
+def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:
     require(values is not None, f"This estimator requires {name} to be passed, but the target y is None.")
     if isinstance(values, list | tuple) and _needs_objects(values):
         values = np.fromiter(values, dtype=object)
@@ -61,10 +61,12 @@ def _needs_objects(values: list[Any] | tuple[Any, ...]) -> bool:
     return tuple in kinds or (len(kinds) > 1 and any(issubclass(kind, str) for kind in kinds))
 
 
-def _factorize(values: np.ndarray, noun: str) -> tuple[np.ndarray, np.ndarray]:
+def factorize(values: np.ndarray, noun: str) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(values)
     if (codes < 0).any():
-        raise InputError(f"Row {np.argmax(codes < 0)} has no {noun} (NaN or None). Fill it or drop the row.")
+        raise RowError(
+            "Row ", np.argmax(codes < 0), f" has no {noun} (NaN or None). Fill it or drop the row."
+        )
     try:
         order = np.argsort(distinct)
     except TypeError:  # Labels of several types have no order of their own.
@@ -84,10 +86,10 @@ def _numbers(values: np.ndarray, name: str) -> np.ndarray:
 def _require_finite(numbers: np.ndarray, name: str) -> None:
     bad = ~np.isfinite(numbers)
     if bad.any():
-        raise InputError(f"Input {name} contains NaN or infinity in row {bad.argmax()}. Mend or drop it.")
+        raise RowError(f"Input {name} contains NaN or infinity in row ", bad.argmax(), ". Mend or drop it.")
 
 
-def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.asarray(sample_weight)
@@ -120,7 +122,7 @@ def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
 def _group_codes(groups: Any, weights: np.ndarray) -> np.ndarray | None:
     if groups is None:
         return None
-    codes = _factorize(_vector(groups, len(weights), "groups"), "group")[0]
+    codes = factorize(as_vector(groups, len(weights), "groups"), "group")[0]
     require(
         np.ptp(codes[weights > 0]) > 0,
         "All rows are in one group, so none can be left out. Give two or more groups, or none.",

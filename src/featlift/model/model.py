@@ -61,12 +61,17 @@ class Model:
         thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
         return scores
 
+    def decisions(self, X: Any) -> np.ndarray:
+        """The scores in scikit-learn's shape: a vector where there is one output."""
+        scores = self.scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
     def probabilities(self, X: Any) -> np.ndarray:
         return probabilities(self.scores(X))
 
     def predict(self, X: Any) -> np.ndarray:
         if self.classes is None:
-            return self.scores(X)[:, 0]
+            return self.decisions(X)
         return self.classes[self.probabilities(X).argmax(axis=1)]
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.errors import InputError
+from featlift.errors import InputError, RowError
 
 KINDS = ("number", "boolean", "date", "duration", "category")
 
@@ -63,10 +63,10 @@ class Column:
             try:
                 self._encode_quantities(np.fromiter([cell], dtype=object))
             except (TypeError, ValueError, OverflowError) as error:
-                message = f"Column {self.name!r} holds {self.kind}s, but row {row} is {cell!r:.60}"
+                start = f"Column {self.name!r} holds {self.kind}s, but row "
                 if isinstance(error, TypeError) and self.kind == "number":
-                    raise TypeError(f"{message}: {error}") from None
-                raise InputError(f"{message}. Mend that cell, or leave it empty.") from None
+                    raise TypeError(f"{start}{row} is {cell!r:.60}: {error}") from None
+                raise RowError(start, row, f" is {cell!r:.60}. Mend that cell, or leave it empty.") from None
         raise InputError(f"Column {self.name!r} mixes kinds of value; it must hold only {self.kind}s.")
 
     def _encode_categories(self, cells: Any) -> np.ndarray:

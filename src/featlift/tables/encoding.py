@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, RowError, require
 from featlift.tables.columns import KINDS, Column
 
 MAX_COLUMNS = 100_000
@@ -81,9 +81,8 @@ class TableEncoder:
         inputs += 0.0  # Minus zero is zero, also to a hash.
         if np.isinf(inputs).any():
             row, place = np.argwhere(np.isinf(inputs))[0]
-            raise InputError(
-                f"Column {self.names[place]!r} is infinite in row {row}. Use a finite value, or a gap (NaN)."
-            )
+            start = f"Column {self.names[place]!r} is infinite in row "
+            raise RowError(start, row, ". Use a finite value, or a gap (NaN).")
         return inputs
 
     def _copy_numbers(self, table: Table, inputs: np.ndarray) -> np.ndarray:
@@ -104,7 +103,7 @@ class TableEncoder:
         if not (self.named and isinstance(table, pd.DataFrame)):
             require(
                 table.shape[1] == self.n_inputs,
-                f"X has {table.shape[1]} features, but the model is expecting {self.n_inputs} features "
+                f"X has {table.shape[1]} features, but featlift is expecting {self.n_inputs} features "
                 "as input.",
             )
             return table
@@ -168,6 +167,10 @@ def as_table(X: Any) -> Table:
             f"The table has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
         )
     return table
+
+
+def rows_of(table: Table, rows: np.ndarray | slice) -> Table:
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
 def _converted(X: Any) -> Table:

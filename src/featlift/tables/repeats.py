@@ -1,7 +1,7 @@
 """Repeated rows, which would otherwise sit on both sides of every split.
 
 A copy of a row that is too detailed to recur by chance is no new evidence, so it becomes weight.
-Where rows do recur by chance, as in a table of a few categories, each counts for itself, and so
+Where rows do recur by themselves, as in a table of a few categories, each counts for itself, and so
 does each unit of a whole-numbered weight. Either way, weights and repeats give the same model.
 """
 
@@ -36,11 +36,20 @@ def settle_repeats(inputs: np.ndarray, targets: Targets, counts: np.ndarray) -> 
         copies = np.bincount(kinds)
     _, case, outcomes = np.unique(cases[distinct], return_inverse=True, return_counts=True)
     has_recurred = outcomes[case] > 1  # The same cells with another target are no copy.
-    copies = np.where(has_recurred | _recur_by_chance(inputs, distinct, copies > 1), copies, 1)
+    has_recurred |= _are_stray(copies, targets[distinct])
+    copies = np.where(
+        has_recurred | _recur_by_chance(inputs, distinct, (copies > 1) & ~has_recurred), copies, 1
+    )
     copies = np.ceil(copies * min(1, max(len(rows), _MOST_COPIES) / copies.sum())).astype(np.intp)
     weights = np.repeat(np.bincount(kinds, targets.weights[rows]) / copies, copies)
     kept = np.repeat(distinct, copies)
     return kept, replace(targets[kept], weights=weights / weights.mean())
+
+
+def _are_stray(copies: np.ndarray, targets: Targets) -> np.ndarray:
+    """A few repeats in a class are a trait of the source, which new rows will share. Resampling makes more."""
+    classes = targets.codes if targets.are_classes else np.zeros(len(copies), np.intp)
+    return (np.bincount(classes) >= 0.75 * np.bincount(classes, copies))[classes] & (copies <= 8)
 
 
 def _recur_by_chance(inputs: np.ndarray, distinct: np.ndarray, asked: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 from featlift.device import Device
 from featlift.linear.targets import Targets
+from featlift.model.block import Block
+from featlift.model.model import Model
 from featlift.parallel import slices, thread_map
 from featlift.tables.bins import find_bins, find_edges
 from featlift.tables.encoding import TableEncoder
@@ -29,7 +31,7 @@ class Training:
 
     `ordered` is (columns, rows) with each column sorted, gaps last. `codes` are the rows' bins
     between `edges`. `column_order` ranks the columns by content, for random draws among them.
-    `origins` are the rows' places in the user's table.
+    `origins` are the rows' places in the table that was given.
     """
 
     encoder: TableEncoder
@@ -78,6 +80,18 @@ class Training:
         """The targets that held-out scores are judged against."""
         return self.targets[: len(self.folds)]
 
+    def fitting_rows(self, limit: int) -> slice:
+        """All rows if there are no more than `limit`; else that many of those that are not scored."""
+        first = len(self.folds)
+        return (
+            slice(0, len(self))
+            if len(self) <= limit or first > len(self) / 2
+            else slice(first, first + limit)
+        )
+
+    def scores_of(self, block: Block, bias: np.ndarray, rows: slice) -> np.ndarray:
+        return Model(self.encoder, (block,), bias, None).scores_of_encoded(self.inputs[rows])
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator for one purpose, so that results do not depend on which thread runs first."""
         return np.random.default_rng([self.seed, crc32(purpose.encode())])
@@ -96,9 +110,11 @@ def _deal_folds(targets: Targets, rng: np.random.Generator) -> tuple[np.ndarray,
     """A shuffle that puts the scored rows first, and their folds. Large tables spare a smaller share."""
     wanted = np.clip(len(targets) // 5, _ALWAYS_SCORED, _MOST_SCORED)
     folds = targets.folds(max(FOLDS, int(FOLDS * len(targets) / wanted)), rng)
+    # With a few large groups, fewer folds hold enough rows.
+    is_scored = folds < np.clip((np.cumsum(np.bincount(folds)) <= 2 * wanted).sum(), 1, FOLDS)
     shuffle = rng.permutation(len(targets))
-    shuffle = shuffle[np.argsort(folds[shuffle] >= FOLDS, kind="stable")]
-    return shuffle, folds[shuffle[: (folds < FOLDS).sum()]]
+    shuffle = shuffle[np.argsort(~is_scored[shuffle], kind="stable")]
+    return shuffle, folds[shuffle[: is_scored.sum()]]
 
 
 def _strata(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Boxes: the leaves of trees, each a few conditions on columns."""

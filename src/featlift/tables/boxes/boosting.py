@@ -1,0 +1,153 @@
+"""Gradient boosting's inner loop."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featlift.jit import compiled
+from featlift.linear.targets import Targets
+from featlift.tables.boxes.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
+from featlift.tables.boxes.trees import descend
+from featlift.tables.simd import LANES, exp_negative, f32, u64
+
+# In log odds. Unbounded steps diverge where a class is very rare.
+MAX_STEP = 4.0
+_ROWS_AT_ONCE = 1024
+
+
+class Goal(NamedTuple):
+    """Targets in float32, to be fitted under the log loss or else the squared error."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    is_log_loss: bool
+
+    @classmethod
+    def of(cls, targets: Targets) -> Goal:
+        return cls(targets.values.astype(f32), targets.weights.astype(f32), targets.are_classes)
+
+    def slopes(self, scores: np.ndarray) -> np.ndarray:
+        """(rows, 2 * outputs): each row's weighted negative gradients, then its curvatures."""
+        slopes = np.empty((len(scores), 2 * scores.shape[1]), f32)
+        _find_slopes(self, scores.astype(f32), np.arange(len(scores), dtype=np.int32), slopes)
+        return slopes
+
+
+@compiled
+def _find_slopes(goal: Goal, scores: np.ndarray, rows: np.ndarray, slopes: np.ndarray) -> None:
+    values, weights, is_log_loss = goal
+    outputs = scores.shape[1]
+    for place in range(len(rows)):
+        row = u64(rows[place])
+        weight = weights[row]
+        if not is_log_loss:
+            for k in range(outputs):
+                slopes[place, k], slopes[place, outputs + k] = (
+                    weight * (values[row, k] - scores[row, k]),
+                    weight,
+                )
+        elif outputs == 1:
+            odds = exp_negative(abs(scores[row, 0]))
+            p = (f32(1) if scores[row, 0] > 0 else odds) / (f32(1) + odds)
+            slopes[place, 0], slopes[place, 1] = weight * (values[row, 0] - p), weight * p * (f32(1) - p)
+        else:
+            top, total = scores[row, 0], f32(0)
+            for k in range(outputs):
+                top = max(top, scores[row, k])
+            for k in range(outputs):
+                slopes[place, k] = exp_negative(top - scores[row, k])
+                total += slopes[place, k]
+            for k in range(outputs):
+                p = slopes[place, k] / total
+                slopes[place, k] = weight * (values[row, k] - p)
+                slopes[place, u64(outputs + k)] = weight * p * (f32(1) - p)
+
+
+@compiled
+def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
+    """More classes than lanes share them, with random partners and signs: a sketch of the gradient."""
+    outputs = slopes.shape[1] // 2
+    lane_of, signs = np.empty(outputs, u64), np.empty(outputs, f32)
+    for k in range(outputs):
+        other = draw(state, k + 1) if outputs > CURVATURE else k
+        lane_of[k] = lane_of[other]
+        lane_of[other] = k % CURVATURE
+        signs[k] = 2 * draw(state, 2) - 1
+    for place in range(len(rows)):
+        for lane in range(LANES):
+            lanes[place, lane] = 0
+        curvature = f32(0)
+        for k in range(outputs):
+            lanes[place, lane_of[k]] += signs[k] * slopes[place, k]
+            curvature += slopes[place, u64(outputs + k)]
+        lanes[place, CURVATURE], lanes[place, COUNT] = curvature, 1
+
+
+@compiled
+def boost(
+    binned: Binned,
+    goal: Goal,
+    samples: np.ndarray,
+    scores: np.ndarray,
+    growth: Growth,
+    state: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Grow a tree on each row of `samples`, and add it to every row's `scores`.
+
+    Returns the fields of `Trees`, the leaves' values, and their shares of the sample.
+    """
+    (n_trees, n_rows), outputs = samples.shape, scores.shape[1]
+    most_leaves = max(1, min(1 << growth.depth, n_rows // 3))
+    words = (binned.bin_counts.max() + 63) // 64
+    sizes, all_columns = np.empty(n_trees, np.int64), np.empty(n_trees * 2 * most_leaves, np.int32)
+    all_masks = np.empty((n_trees * most_leaves, words), u64)
+    all_values, shares = np.empty((n_trees * most_leaves, outputs), f32), np.empty(n_trees * most_leaves, f32)
+    slopes, lanes = np.empty((n_rows, 2 * outputs), f32), np.empty((n_rows, LANES), f32)
+    codes = np.empty((n_rows, binned.codes.shape[1]), np.uint8)
+    sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order)
+    spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
+    leaf_of, total = np.empty(2 * most_leaves, np.int32), np.empty(2 * outputs, f32)
+    places, nodes = np.empty(n_rows, np.int32), np.empty(_ROWS_AT_ONCE, np.int32)
+    n_nodes = n_leaves = 0
+    for tree in range(n_trees):
+        rows = samples[tree]
+        _find_slopes(goal, scores, rows, slopes)
+        _fill_lanes(slopes, rows, state, lanes)
+        for place in range(n_rows):
+            places[place] = place
+            if tree == 0 or rows[place] != samples[tree - 1, place]:
+                for column in range(codes.shape[1]):
+                    codes[place, column] = binned.codes[u64(rows[place]), column]
+        columns, masks = np.zeros(2 * most_leaves, np.int32), np.zeros((2 * most_leaves, words), u64)
+        size = sizes[tree] = grow_tree(
+            sample, lanes, min(outputs, CURVATURE), places, growth, state, columns, masks, children, spans
+        )
+        for node in range(size):
+            all_columns[n_nodes] = columns[node] if children[node] != node else -1
+            if children[node] != node:
+                for word in range(words):
+                    all_masks[n_nodes - n_leaves, word] = masks[node, word]
+            else:
+                for k in range(2 * outputs):
+                    total[k] = 0
+                for place in range(spans[node, 0], spans[node, 1]):
+                    for k in range(2 * outputs):
+                        total[k] += slopes[u64(places[u64(place)]), k]
+                for k in range(outputs):
+                    step = total[k] / (total[outputs + k] + growth.penalty)
+                    step = min(max(step, -MAX_STEP), MAX_STEP) if goal.is_log_loss else step
+                    all_values[n_leaves, k] = growth.rate * step
+                leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
+                n_leaves += 1
+            n_nodes += 1
+        for first in range(0, len(scores), _ROWS_AT_ONCE):
+            part = nodes[: min(_ROWS_AT_ONCE, len(scores) - first)]
+            descend(binned.codes, first, columns, masks, children, np.int64(0), spans[size - 1, 2], part)
+            for place in range(len(part)):
+                leaf = u64(leaf_of[u64(part[place])])
+                for k in range(outputs):
+                    scores[u64(first + place), k] += all_values[leaf, k]
+    forks = all_masks[: n_nodes - n_leaves].copy()
+    return sizes, all_columns[:n_nodes].copy(), forks, all_values[:n_leaves].copy(), shares[:n_leaves].copy()

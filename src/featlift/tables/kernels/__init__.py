@@ -1,0 +1,1 @@
+"""Kernels: how like a row is to each of many centres."""

@@ -1,0 +1,59 @@
+"""Choose a kernel's width and penalty on a few rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from featlift.device import Device
+from featlift.linear.ridge import RidgeFit, fit_ridge, rescaled_error
+from featlift.tables.kernel_math import distances
+from featlift.tables.kernels.centres import group_means
+from featlift.tables.kernels.solver import Basis
+from featlift.tables.space import Space
+from featlift.tables.training import Training
+
+K = dict(rows=600, g2=1.0, g1=1.0, step=3.0, lo=-2, hi=4, pen=np.logspace(-3, 2, 9))
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """The best fit found. Its width is rung `rung` of a ladder, and is built into `space` and `basis`."""
+
+    plain_space: Space
+    rung: int
+    space: Space
+    basis: Basis
+    fit: RidgeFit
+    rows_per_centre: int
+
+
+def run_pilot(
+    training: Training, space: Space, power: int, rows_per_centre: int, n_rows: int = 0, first_rung: int = 0
+) -> Pilot | None:
+    """Walk along the ladder of widths for as long as the leave-one-out error falls."""
+    n_rows = n_rows or K["rows"]
+    rows = np.linspace(0, len(training) - 1, min(n_rows, len(training))).round().astype(np.intp)
+    points, targets = space.points(training.inputs[rows]), training.targets[rows]
+    centres = group_means(points, min(n_rows // min(rows_per_centre, 3), 600), rows_per_centre)
+    typical = float(distances(points[:128], np.ascontiguousarray(points[-128:].T), power).mean())
+    if not centres.size or not typical:
+        return None
+
+    @cache
+    def at(rung: int) -> Pilot:
+        stretch = np.float32((K[f"g{power}"] * K["step"] ** rung / typical) ** (1 / power))
+        basis = Basis(centres * stretch, power, Device())
+        whitener = basis.whitener()
+        fit = fit_ridge(basis.at(points * stretch) @ whitener, targets, K["pen"], rescaled_error)
+        fit = replace(fit, weights=whitener @ fit.weights)
+        return Pilot(space, rung, space.stretched(stretch), basis, fit, rows_per_centre)
+
+    rung, way = (
+        (first_rung + 1, 1) if at(first_rung + 1).fit.loss < at(first_rung).fit.loss else (first_rung, -1)
+    )
+    while K["lo"] <= rung + way <= K["hi"] and at(rung + way).fit.loss < at(rung).fit.loss:
+        rung += way
+    return at(rung)

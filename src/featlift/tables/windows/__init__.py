@@ -1,0 +1,1 @@
+"""Features of one column each: the column itself, ranges of it, and its categories."""
