@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gzip
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,10 +13,12 @@ import numpy as np
 
 from featlift.errors import InputError, import_extra, require
 from featlift.files.atomic import PathLike
+from featlift.files.text import open_text, plain_suffix
 from featlift.signals.inputs import as_signals
 from featlift.signals.layout import Signals, is_monotonic
 
-_GAPS = frozenset({"", "?", "NA", "N/A", "#N/A", "null", "NULL"})
+_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "null"})
+_SUMS = frozenset({"total", "sum", "mean", "average"})
 _NPZ_AXES = frozenset({"X", "y", "times", "channels", "classes", "sfreq"})
 
 
@@ -37,42 +39,48 @@ class SignalFile:
 
 def is_signal_file(path: PathLike) -> bool:
     """Whether the name is that of a signal file. A .tsv with a header is a table instead."""
-    return _suffix(path) in _READERS
+    return plain_suffix(Path(path)) in _READERS
 
 
 def read_signal_file(path: PathLike) -> SignalFile:
     """Read a file by its suffix. All but .npz may be gzipped."""
     try:
         require(is_signal_file(path), f"Signal files end in one of {', '.join(_READERS)}.")
-        return _READERS[_suffix(path)](Path(path))
+        return _READERS[plain_suffix(Path(path))](Path(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def _suffix(path: PathLike) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are neither blank nor comments."""
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            if line.strip() and not line.startswith(("#", "%")):
-                yield number, line.rstrip("\r\n")
+    """The numbered lines that are not blank."""
+    with open_text(path) as text:
+        for number, line in enumerate(text.lines(), 1):
+            if line.strip():
+                yield number, line.rstrip("\n")
+
+
+def _bare(cell: str) -> str:
+    """Without the spaces and quotes that a spreadsheet may add."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"').strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word.lower())
 
 
 def _samples(cells: list[str], line: int) -> np.ndarray:
     try:
         return np.array(cells, dtype=np.float64)
     except ValueError:
-        return np.array([_sample(cell.strip(), line) for cell in cells])
+        return np.array([_sample(_bare(cell), line) for cell in cells])
 
 
 def _sample(cell: str, line: int) -> float:
     try:
-        return np.nan if cell in _GAPS else float(cell)
+        return np.nan if cell.lower() in _GAPS else float(cell.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise InputError(
             f"Line {line} holds {cell[:30]!r}, which is not a number. Samples have a decimal point, and "
@@ -81,8 +89,10 @@ def _sample(cell: str, line: int) -> float:
 
 
 def _labels(words: list[str]) -> np.ndarray:
-    """Whole numbers where that changes no label's spelling, so that 10 sorts after 9."""
+    """Whole numbers where that changes no label's spelling, so that 10 sorts after 9. None marks a gap."""
     text = np.array(words)
+    if (unknown := np.isin(text, ["?", "NaN", "nan"])).any():
+        return np.where(unknown, np.array(None), text)
     try:
         numbers = text.astype(np.int64)
     except (ValueError, OverflowError):
@@ -97,19 +107,31 @@ def _read_ucr(path: Path) -> SignalFile:
         label, *cells = line.rstrip("\t ").split("\t")
         require(cells, f"Line {number} has no tab. Each line is a label, then its samples, between tabs.")
         require(label.strip(), f"Line {number} has no label in its first column.")
-        words.append(label.strip())
+        words.append(_bare(label))
         rows.append(_samples(cells, number))
     require(rows, "The file holds no signals.")
     require(
-        len(rows) < 2 or words.count(words[0]) > 1 or not is_monotonic(rows[0]) or is_monotonic(rows[1]),
+        len(rows) < 2
+        or len(rows[0]) < 4
+        or words.count(words[0]) > 1
+        or not is_monotonic(rows[0])
+        or is_monotonic(rows[1]),
         "The first line looks like a header. Name the label column with --target, or remove that line.",
+    )
+    require(
+        words[-1].lower() not in _SUMS or words.count(words[-1]) > 1,
+        f"The last line, {words[-1][:30]!r}, looks like a sum of the others. Remove it.",
+    )
+    require(
+        len(rows) < 3 or len(rows[-1]) >= len(rows[0]) or len({len(row) for row in rows[:-1]}) > 1,
+        "Only the last line is short, as if the file were cut off. If it is whole, pad that line with NaN.",
     )
     return SignalFile(as_signals(rows), _labels(words))
 
 
 def _read_ts(path: Path) -> SignalFile:
     """The format of the UEA archive: @ headers, then channels between colons, then the label."""
-    lines = _lines(path)
+    lines = ((number, line) for number, line in _lines(path) if not line.startswith(("#", "%")))
     header = {}
     for number, line in lines:
         key, *values = line.split()
@@ -121,14 +143,14 @@ def _read_ts(path: Path) -> SignalFile:
     require("@timestamps" not in switched_on, "Time stamps are not supported. Resample to even steps.")
     require("@targetlabel" not in switched_on, "The file holds a numeric target, not classes.")
     has_labels = "@classlabel" in switched_on
-    declared = {word.lower() for word in header.get("@classlabel", [])[1:]}
+    declared = {_folded(word) for word in header.get("@classlabel", [])[1:]}
     words, rows = [], []
     for number, line in lines:
         channels = line.split(":")
         if has_labels:
             words.append(channels.pop().strip())
             require(channels and words[-1], f"Line {number} does not end in a colon and a label.")
-            known = not declared or words[-1].lower() in declared
+            known = not declared or _folded(words[-1]) in declared
             require(known, f"Line {number} ends in {words[-1][:30]!r}, which @classLabel does not list.")
         samples = [_samples(channel.split(","), number) for channel in channels]
         require(len(set(map(len, samples))) == 1, f"The channels on line {number} differ in length.")

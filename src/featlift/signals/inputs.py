@@ -150,7 +150,8 @@ def _from_epochs(epochs: Any, fitted: Layout | None) -> Signals:
     if fitted and fitted.channels:
         _positions(fitted.channels, good, "good data channels")
         good = fitted.channels
-    values = epochs.get_data(picks=list(good), verbose="error")
+    # By number, since MNE would read a name such as "eeg" as a kind of channel.
+    values = epochs.get_data(picks=[epochs.ch_names.index(name) for name in good], verbose="error")
     require(len(values), "The epochs are empty: all were dropped. See epochs.drop_log.")
     signals = _from_array(_floats(values, "The epochs"))
     layout = replace(signals.layout, times=np.array(epochs.times), channels=good, time_unit="s")

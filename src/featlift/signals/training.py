@@ -91,15 +91,18 @@ def fit_default(training: Training) -> tuple[Model, np.ndarray]:
     signals, targets, rng = training.signals, training.targets, training.rng
     banks = with_thresholds(draw_banks(training.encoder.gain > 0, training.usual_length, rng), signals, rng)
     count = min(len(signals), PILOT_ROWS, _PILOT_VALUES // int(np.prod(banks.feature_shape)))
-    pilot, families = training.pilot(count), [partial(fit_windows, signals, targets)]
-    families.append(partial(_fit_sliding, training, banks, pilot))
-    if signals.shape[1] > 1:
+    pilot = training.pilot(count)
+    families, judge = [partial(_fit_sliding, training, banks, pilot)], Judge.of(pilot)
+    # With about one signal a class the families cannot be compared, and sliding shapes are the best guess.
+    if can_compare := len(judge.lonely) <= count / 2:
+        families.insert(0, partial(fit_windows, signals, targets))
+    if can_compare and signals.shape[1] > 1:
         families.append(partial(fit_covariances, signals[:count], pilot, training.usual_length))
     progress.advance("families", 0, len(families) + 1)
-    candidates, judge = list(chain(*thread_map(call, families))), Judge.of(pilot)
+    candidates = list(chain(*thread_map(call, families)))
     progress.advance("families", len(families), len(families) + 1)
     losses = [judge(part.held_out[:count], pilot) for part in candidates]
-    if len(signals) >= _LEAST_ROWS_FOR_LOCAL and losses[0] <= _NEARLY_BEST * min(losses):
+    if can_compare and len(signals) >= _LEAST_ROWS_FOR_LOCAL and losses[0] <= _NEARLY_BEST * min(losses):
         candidates.append(fit_local(signals, targets, rng))
     scores = np.array([judge.fair(part.held_out[:count], pilot) for part in candidates])
     mixture = blend_families(scores, pilot)

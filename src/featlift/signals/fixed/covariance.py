@@ -77,21 +77,14 @@ class CovarianceBlock(SignalBlock):
         passed, filters = idct(passed, norm="ortho"), axes.mT @ self.spatial
         rows, columns = np.triu_indices(len(self.spatial))
         pairs = axes[:, rows] * axes[:, columns] * np.where(rows == columns, 1, np.sqrt(2))[:, None]
-        gains = (pairs.mT @ self.weights) * (_logs(powers) / np.maximum(powers, 1e-12))[..., None]
+        # Against the usual power, a direction counts only as far as it is louder or quieter.
+        usual = np.where(rows == columns, self.means[rows == columns].mean(), 0)
+        gains = (pairs.mT @ self.weights) * ((_logs(powers) - usual[0]) / np.maximum(powers, 1e-12))[
+            ..., None
+        ]
         forms = np.einsum("nfc,nfk->nkcf", filters, gains / max(1, band.stop - band.start))
         values = np.moveaxis(forms @ (filters @ passed)[:, None] * passed[:, None], 1, -1)
-        return values - self._usual_by_channel()[:, None] / signals.shape[2]
-
-    def _usual_by_channel(self) -> np.ndarray:
-        """(channels, outputs): the mean score, shared as it would be for the mean covariance."""
-        rows, columns = np.triu_indices(len(self.spatial))
-        patterns = np.linalg.pinv(self.spatial)
-        parts = (
-            patterns[:, rows] * self.spatial.T[:, columns] + patterns[:, columns] * self.spatial.T[:, rows]
-        ) / 2
-        return (
-            parts * np.where(rows == columns, self.means, np.sqrt(2) * self.means[rows == columns].mean())
-        ) @ self.weights
+        return values + (usual - self.means) @ self.weights / signals[0].size
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
         periods = " to ".join(encoder.layout.duration(samples << self.octave) for samples in (2, 4))

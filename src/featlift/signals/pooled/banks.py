@@ -115,9 +115,9 @@ def _draw_mixes(live: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
     mixes, channels = np.zeros((count, len(live)), np.float32), np.flatnonzero(live)
     if len(channels) <= 1:
         return mixes + live
-    most = max(min(_MOST_MIXED, len(channels)), -(-2 * len(channels) // count))
-    uses = rng.random(len(channels))
-    for mix, size in zip(mixes, rng.permutation(np.arange(count) % most + 1), strict=True):
+    most = min(len(channels), max(_MOST_MIXED, -(-5 * len(channels) // (2 * count))))
+    uses = np.zeros(len(channels))
+    for mix, size in zip(mixes, rng.permutation(1 + np.arange(count) * most // count), strict=True):
         chosen = np.argsort(uses + rng.random(len(channels)))[:size]
         uses[chosen] += 1
         mix[channels[np.sort(chosen)]] = [1, *rng.choice([-1, 1], size - 1)]

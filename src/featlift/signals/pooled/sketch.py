@@ -18,9 +18,12 @@ from featlift.linear.targets import Targets
 from featlift.linear.triangular import whitener
 from featlift.model.model import Candidate
 from featlift.parallel import slices, thread_map
+from featlift.signals.pooled.banks import INTERVALS, SHAPES, STATISTICS
 from featlift.signals.pooled.dual import PENALTIES, descend
 from featlift.signals.pooled.fitting import Scaling, features_of, row_products
 
+# As many as one bank has features, so that they divide evenly.
+SUMS = len(INTERVALS) * STATISTICS * SHAPES
 _FOLDS = 4
 _ROWS_PER_BLOCK, _ROWS_PER_TASK = 4096, 16
 _FIRST_TRIED = 5
@@ -39,7 +42,7 @@ def fit_sketched(
     signs[scaling.views[0]] *= np.sqrt(
         6, dtype=np.float32
     )  # The whole signal counts as much as its six parts.
-    factors, folds = (signs * scaling.factors).reshape(len(scaling.banks), -1), targets.folds(_FOLDS, rng)
+    factors, folds = (signs * scaling.factors).reshape(-1, SUMS), targets.folds(_FOLDS, rng)
     size = factors.shape[1] + 1
     grams, moments = np.zeros((_FOLDS, size, size), np.float32), np.zeros((_FOLDS, size, targets.n_outputs))
     scored, done = np.empty((n_scored, size), np.float32), 0

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from featlift import SignalClassifier
+from featlift.device import Device
+from featlift.model.labels import class_targets
+from featlift.signals.encoder import SignalEncoder
+from featlift.signals.fixed.fitting import fit_covariances, fit_local, fit_windows
+from featlift.signals.inputs import as_signals
+from featlift.signals.training import Training, fit_default
+
+
+def bumps(count, seed, starts=(50, 51)):
+    """Noise in three channels. Every other signal has a bump of 12 samples in channel 1."""
+    rng, y = np.random.default_rng(seed), np.arange(count) % 2
+    X, starts = rng.normal(size=(count, 3, 128)), rng.integers(*starts, count)
+    for signal, start in zip(X[1::2], starts[1::2], strict=True):
+        signal[1, start : start + 12] += 5 * np.hanning(12)
+    return X, y, starts
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def blocks(request):
+    X, y = np.random.default_rng(0).normal(size=(60, 3, 45)), np.arange(60) % request.param
+    X *= 1 + y[:, None, None]
+    encoder, (classes, targets) = SignalEncoder.fitted(as_signals(X)), class_targets(y, 60)
+    signals, rng = encoder.encode(X), np.random.default_rng(0)
+    parts = [
+        *fit_windows(signals, targets),
+        fit_local(signals, targets, rng),
+        *fit_covariances(signals, targets, 45),
+    ]
+    default = fit_default(Training(encoder, signals, targets, classes, rng, Device()))[0]
+    return signals, [block for part in [*parts, default] for block in part.blocks]
+
+
+def test_each_family_shares_out_its_whole_score_with_nothing_left_to_spread(blocks):
+    signals, blocks = blocks
+    assert len({block.family for block in blocks}) == 4
+    for block in blocks:
+        scores = (block.features(signals).astype(float) - block.means) @ block.weights
+        np.testing.assert_allclose(block.shares(signals).sum(axis=(1, 2)), scores, atol=2e-3 * scores.std())
+
+
+@pytest.mark.parametrize("max_terms", [None, 4])
+def test_explanations_add_up_and_padding_gets_nothing(max_terms):
+    X, y, _ = bumps(60, 0)
+    rows = [signal[:, : 70 + index] for index, signal in enumerate(X[:58])]
+    model = SignalClassifier(max_terms).fit(rows, y[:58] + (np.arange(58) % 4 == 3))
+    explanation = model.explain(rows[:6])
+    totals = explanation.values.sum(axis=(1, 2)) + explanation.base_values
+    np.testing.assert_allclose(totals, model.decision_function(rows[:6]), atol=1e-9)
+    assert not explanation.values[0, :, 70:].any()
+
+
+@pytest.mark.parametrize("max_terms", [None, 5])
+@pytest.mark.parametrize("starts", [(50, 51), (5, 110)], ids=["fixed", "moving"])
+def test_explanations_point_at_a_planted_bump(max_terms, starts):
+    model = SignalClassifier(max_terms).fit(*bumps(100, 0, starts)[:2], channels=["Fz", "Cz", "Pz"])
+    X, _, places = bumps(40, 1, starts)
+    values, places = model.explain(X[1::2]).values, places[1::2]
+    channels, times = np.unravel_index(values.reshape(20, -1).argmax(axis=1), (3, 128))
+    assert ((channels == 1) & (times >= places) & (times < places + 12)).mean() >= 0.9
+    # The bump is 3% of the samples.
+    inside = sum(value[1, place : place + 12].sum() for value, place in zip(values, places, strict=True))
+    assert inside > 0.4 * values.sum()
+    assert "Cz" in model.shapes().feature[0]
+
+
+def test_shapes_are_named_in_the_users_terms_and_favour_the_right_class():
+    X, y, _ = bumps(100, 0)
+    model = SignalClassifier(1).fit(X, np.array(["calm", "event"])[y], times=400 + 2 * np.arange(128))
+    shape = model.shapes().iloc[0]
+    rises = model.transform(X[1::2]).mean() > model.transform(X[::2]).mean()
+    assert (shape.channel, shape.favours) == ("channel 1", "event" if rises else "calm")
+    assert shape["first"] <= 62 and shape["last"] >= 50
+    assert str(400 + 2 * shape["first"]) in shape.feature
+    assert np.abs(shape.curve).max() == 1
