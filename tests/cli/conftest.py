@@ -1,3 +1,4 @@
+import gc
 import io
 import signal
 import sys
@@ -16,6 +17,7 @@ def run(capfd, monkeypatch, tmp_path):
     """Run a command in this process, in an empty folder, and require its exit status."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(gc, "freeze", gc.enable)
 
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["featlift", *map(str, arguments)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -25,6 +26,7 @@ def main() -> None:
         try:
             app(prog_name="featlift")
         finally:
+            gc.freeze()  # Python's last search for garbage would take a tenth of a second.
             sys.stdout.flush()
     except InputError as error:
         _fail(str(error), 2)

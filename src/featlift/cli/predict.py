@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ def predict(
 ) -> None:
     """Write a prediction and the probabilities for each row, as CSV."""
     given.require_new_outputs([output], [model, data])
+    gc.disable()  # Searching the libraries for garbage as they load takes a fifth of a short run.
     from featlift.files.atomic import writing
     from featlift.files.model_file import read_predictor
     from featlift.files.model_inputs import read_inputs
@@ -50,6 +52,9 @@ def predict(
                 show(*text.decode().splitlines())
             else:
                 file.write(text)
+            if not gc.isenabled():
+                gc.freeze()
+                gc.enable()
     say(*inputs.notes, *predictions.notes())
 
 

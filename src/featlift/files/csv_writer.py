@@ -33,7 +33,8 @@ def csv_rows(columns: Sequence[Any]) -> bytes:
     """The lines for columns of one length. Gaps are empty."""
     cells = [_cells(column) for column in columns]
     rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-    return "".join((row or '""') + "\n" for row in rows.to_pylist()).encode()
+    lines = pc.binary_join_element_wise(pc.if_else(pc.equal(rows, ""), '""', rows), "", "\n")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
 
 
 def _cells(column: Any) -> pa.Array:

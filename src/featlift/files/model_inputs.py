@@ -17,7 +17,7 @@ from featlift.files.formats.source import FileOptions
 from featlift.files.model_file import SavedModel
 from featlift.files.reading import Reading
 from featlift.files.signal_files import is_signal_file, read_signal_file
-from featlift.files.spelling import Spelling
+from featlift.files.spelling import DAY_FIRST, Spelling
 from featlift.files.table_file import TableFile, is_tsv, listed, naming
 from featlift.tables.encoding import TableEncoder
 
@@ -102,7 +102,9 @@ def _table_blocks(
         columns = [ColumnType(name, "number", units.get(name, "")) for name in names]
     types = dict(zip(places, columns, strict=True))
     quantities = [place for place, column in types.items() if column.kind != "category"]
-    spelling, separator = Spelling(options.decimal, options.dates), file.source.separator
+    # With no dates to read, any order will do, and ends the search for one.
+    order = options.dates if any(column.kind == "date" for column in columns) else DAY_FIRST
+    spelling, separator = Spelling(options.decimal, order), file.source.separator
     has_rows = False
     for cells in file.blocks():
         spelling = spelling.settled(cells, quantities, separator, reading.spelling_for(separator))

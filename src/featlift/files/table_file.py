@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, pairwise
@@ -24,6 +25,7 @@ from featlift.files.formats.delimited import open_delimited
 from featlift.files.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, Source, loose_name
 from featlift.files.spelling import Spelling
 from featlift.files.text import plain_suffix
+from featlift.parallel import thread_count
 from featlift.tables.encoding import MAX_COLUMNS
 
 _TOTALS = ("total", "totals", "total:", "grand total", "sum")
@@ -79,7 +81,7 @@ class TableFile:
 
     def blocks(self) -> Iterator[Cells]:
         """The rows, less a sheet's empty ones and its totals. No block is empty."""
-        blocks = filter(len, map(self._checked, self.source.blocks()))
+        blocks = _read_ahead(filter(len, map(self._checked, self.source.blocks())))
         for cells, following in pairwise(chain(blocks, [None])):
             assert cells is not None
             if following is None and self.source.is_sheet and _ends_in_totals(cells):
@@ -145,6 +147,18 @@ def _open(path: Path, options: FileOptions, wanted: Collection[str], ragged: boo
 
         return open_arff(path, options)
     return open_delimited(path, options, wanted, ragged)
+
+
+def _read_ahead(blocks: Iterator[Cells]) -> Iterator[Cells]:
+    """Where threads are allowed, split the next block while the caller works on this one."""
+    if thread_count() == 1:
+        yield from blocks
+        return
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while cells := coming.result():
+            coming = reader.submit(next, blocks, None)
+            yield cells
 
 
 def _empty_rows(cells: Cells) -> np.ndarray:

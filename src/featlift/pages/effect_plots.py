@@ -65,7 +65,7 @@ def _draw_quantity(ax: Axes, curve: pd.DataFrame, effect: str) -> list[Any]:
         ax.axhline(level, color=line.get_color(), linestyle=":")
     ax.set(xlabel=label(curve.index.name, 30) + "  (dotted: missing)" * len(gaps), ylabel=effect)
     if curve.index.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
         ax.locator_params(nbins=5)

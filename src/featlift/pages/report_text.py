@@ -21,6 +21,7 @@ _WHOLE_MODEL = 50
 @dataclass(frozen=True)
 class Rules:
     note: str
+    legend: list[str]
     table: pd.DataFrame
 
 
@@ -29,7 +30,7 @@ def opening(comparison: Comparison, explanation: Explanation, target: str) -> li
     leading = explanation.importance().loc[lambda sizes: sizes > 0].index[:_NAMED_INPUTS]
     names = _joined([quoted(name) for name in leading], "and")
     return [
-        _purpose(explanation, shortened(target, 60)),
+        _purpose(explanation, target and quoted(target)),
         _performance(comparison),
         f"It relies most on {names}." if names else "It gives every case the same answer.",
     ]
@@ -118,4 +119,5 @@ def rules(model: Model) -> Rules:
         note = f"The model weighs {count:,} features." + " These are the leading ones." * (
             len(rows) < len(terms)
         )
-    return Rules(note, pd.DataFrame(rows, columns=["feature", "weight", "importance"]))
+    legend = dict.fromkeys(line for block in model.blocks for line in block.notes(model.encoder))
+    return Rules(note, list(legend), pd.DataFrame(rows, columns=["feature", "weight", "importance"]))

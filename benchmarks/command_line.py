@@ -1,0 +1,123 @@
+"""Commands from a cold start, and on a file larger than memory.
+
+python -m benchmarks.command_line start --data DIR
+python -m benchmarks.command_line large --gigabytes 10 --folder DIR
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import markdown
+
+FEATLIFT = str(Path(sys.executable).with_name("featlift"))
+# An installed package has its bytecode compiled.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+FIT_PIPELINE = """
+import joblib, pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+X = pd.read_csv("all.csv")
+y, numbers = X.pop("class"), make_column_selector(dtype_include="number")
+columns = make_column_transformer((StandardScaler(), numbers), remainder=OneHotEncoder())
+joblib.dump(make_pipeline(columns, LogisticRegression()).fit(X, y), "pipeline")
+"""
+USE_PIPELINE = """
+import sys, joblib, pandas as pd
+pd.DataFrame(joblib.load("pipeline").predict_proba(pd.read_csv(sys.argv[1]))).to_csv(sys.stdout)
+"""
+# Each row is drawn afresh. The first half of the file is of one class and the second of the other.
+WRITE_LARGE = """
+import sys, numpy as np, pyarrow as pa, pyarrow.csv
+rng, size = np.random.default_rng(0), float(sys.argv[1]) * 1e9
+def rows(count):
+    X, ward = rng.normal(size=(count, 27)).round(6), rng.integers(0, 20, count)
+    score = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] + (ward % 2 - 0.5) + rng.normal(size=count) / 2
+    columns = {f"x{place}": column for place, column in enumerate(X.T)}
+    wards = pa.array([f"ward {number}" for number in range(20)]).take(ward)
+    return pa.table(columns | {"ward": wards, "class": score > 0})
+pyarrow.csv.write_csv(test := rows(100_000), "test.csv")
+with open("large.csv", "wb") as file, pyarrow.csv.CSVWriter(file, test.schema) as writer:
+    while file.tell() < size:
+        block = rows(100_000)
+        writer.write(block.filter(np.asarray(block["class"]) == (file.tell() > size / 2)))
+"""
+
+
+def run(*command: str) -> dict[str, float]:
+    """Run a process. This one holds no data, as a child's peak memory starts from its parent's."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
+    _, status, used = os.wait4(process.pid, 0)
+    assert status == 0, command
+    seconds = time.perf_counter() - start
+    return {
+        "seconds": seconds,
+        "CPU seconds": used.ru_utime + used.ru_stime,
+        "peak MB": used.ru_maxrss * 1024e-6,
+    }
+
+
+def cold_start(data: Path) -> pd.DataFrame:
+    """The median of five runs, taken in turns, after one that fills the caches."""
+    adult = pd.read_csv(data / "tables/suite/adult.csv.gz")
+    adult.to_csv("all.csv", index=False)
+    adult[:10].to_csv("ten.csv", index=False)
+    del adult
+    fit = (FEATLIFT, "fit", "all.csv", "--target", "class", "-o", "model")
+    commands = {
+        "featlift --help": (FEATLIFT, "--help"),
+        "import numpy": (sys.executable, "-c", "import numpy"),
+        "featlift fit, 48,842 rows": fit,
+        "scikit-learn, fit and save": (sys.executable, "-c", FIT_PIPELINE),
+        "featlift predict, 10 rows": (FEATLIFT, "predict", "model", "ten.csv"),
+        "scikit-learn, 10 rows": (sys.executable, "-c", USE_PIPELINE, "ten.csv"),
+        "featlift predict, 48,842 rows": (FEATLIFT, "predict", "model", "all.csv"),
+        "scikit-learn, 48,842 rows": (sys.executable, "-c", USE_PIPELINE, "all.csv"),
+        "featlift explain --row 0": (FEATLIFT, "explain", "model", "ten.csv", "--row", "0"),
+    }
+    rounds = [{name: run(*command)["seconds"] for name, command in commands.items()} for _ in range(6)]
+    return pd.DataFrame(rounds[1:]).median().to_frame("seconds")
+
+
+def large_file(gigabytes: float) -> pd.DataFrame:
+    run(sys.executable, "-c", WRITE_LARGE, str(gigabytes))
+    results = {
+        "fit": run(FEATLIFT, "fit", "large.csv", "--target", "class", "-o", "model"),
+        "predict": run(FEATLIFT, "predict", "model", "large.csv", "-o", "large.out"),
+    }
+    run(FEATLIFT, "predict", "model", "test.csv", "--keep", "class", "-o", "test.out")
+    test = pd.read_csv("test.out")
+    with Path("large.out").open("rb") as file:
+        print(
+            f"{sum(1 for _ in file) - 1:,} rows; test error {(test.prediction != test['class']).mean():.4f}"
+        )
+    return pd.DataFrame(results).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["start", "large"])
+    parser.add_argument("--data", type=lambda name: Path(name).resolve())
+    parser.add_argument("--gigabytes", type=float, default=10)
+    parser.add_argument("--folder", help="where to put the files, which are deleted afterwards")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=given.folder) as folder, chdir(folder):
+        table = cold_start(given.data) if given.part == "start" else large_file(given.gigabytes)
+    print(markdown(table.rename_axis("command"), 2))
+
+
+if __name__ == "__main__":
+    main()
