@@ -32,7 +32,10 @@ class Order(StrEnum):
 
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="A table (CSV, TSV, Parquet, xlsx, ARFF) or a signal file.")
+    Path,
+    Argument(
+        metavar="DATA", help="A table (CSV, TSV, Parquet, xlsx, ARFF), a signal file or a folder of epochs."
+    ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 

@@ -56,7 +56,10 @@ class Comparison:
 
     def lines(self) -> list[str]:
         heading = f"{self.method}, on {len(self.cases):,} cases:"
-        return [heading, *self.table().to_string(justify="left").splitlines(), self.footnote]
+        table = self.table()
+        cells = np.array([["", *table.columns], *table.reset_index().to_numpy()], dtype=str)
+        padded = np.strings.ljust(cells, np.strings.str_len(cells).max(axis=0) + 3)
+        return [heading, *("".join(row).rstrip() for row in padded), self.footnote]
 
 
 def positive_class(classes: np.ndarray | None, name: Any) -> int | None:

@@ -33,8 +33,15 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        value, low, high = map(figure, (self.value, self.low, self.high))
+        value, low, high = self.figures
         return value if low == high else f"{value} ({low} to {high})"
+
+    @property
+    def figures(self) -> list[str]:
+        """The value and its ends, with three decimals near 1 and three or more digits elsewhere."""
+        power = int(np.floor(np.log10(max(abs(self.low), abs(self.high)) or 1)))
+        decimals = 3 if -2 <= power <= 0 else max(0, 2 - power)
+        return [f"{number:z,.{decimals}f}" for number in (self.value, self.low, self.high)]
 
 
 @dataclass(frozen=True)
@@ -58,18 +65,6 @@ class _Mean:
 
     def __truediv__(self, count: float) -> _Mean:
         return _Mean(self.value / count, self.influences / count, self.counted)
-
-
-def figure(number: float) -> str:
-    """Three decimals for numbers near 1, and three or more digits for the others."""
-    size = abs(number)
-    return (
-        f"{number:,.0f}"
-        if size >= 1000
-        else f"{number + 0.0:.3f}"
-        if 0.01 <= size < 10 or not size
-        else f"{number:.3g}"
-    )
 
 
 def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> dict[str, Estimate]:

@@ -53,9 +53,9 @@ class ColumnType:
                 fault = (
                     self._doubt(cell, spelling) or f"is not {_NOUNS[self.kind]}. Mend or empty the cell{cure}"
                 )
-                raise InputError(
-                    f"Column {self.name!r}, {where(int(unread.argmax()))}: {cell[:40]!r} {fault}."
-                )
+                more = f" {unread.sum() - 1:,} later cell(s) do not fit either." * bool(unread.sum() > 1)
+                place = where(int(unread.argmax()))
+                raise InputError(f"Column {self.name!r}, {place}: {cell[:40]!r} {fault}.{more}")
         if self.kind == "number" and np.isinf(values).any():
             place = where(int(np.isinf(values).argmax()))
             raise InputError(f"Column {self.name!r}, {place}: the value is infinite. Mend or empty the cell.")

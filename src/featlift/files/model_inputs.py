@@ -16,7 +16,7 @@ from featlift.files.column_types import ColumnType, as_text
 from featlift.files.formats.source import FileOptions
 from featlift.files.model_file import SavedModel
 from featlift.files.reading import Reading
-from featlift.files.signal_files import is_signal_file, read_signal_file
+from featlift.files.signal_folders import holds_signals, read_signals
 from featlift.files.spelling import DAY_FIRST, Spelling
 from featlift.files.table_file import TableFile, is_tsv, listed, naming
 from featlift.tables.encoding import TableEncoder
@@ -37,9 +37,9 @@ def read_inputs(
     """Blocks of the file, in order. Only one is in memory at a time."""
     encoder, options = saved.model.encoder, options or FileOptions()
     with naming(path):
-        if _holds_signals(path, encoder, options):
+        if _is_signal_source(path, encoder, options):
             require(not isinstance(encoder, TableEncoder), "It holds signals, but the model is for tables.")
-            file = read_signal_file(path)
+            file = read_signals(path)
             yield Inputs(file.signals, [file.column(name) for name in keep])
         else:
             yield from _table_blocks(path, encoder, saved.reading or Reading(), keep, options)
@@ -71,10 +71,10 @@ def _take(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
-def _holds_signals(path: PathLike, encoder: Any, options: FileOptions) -> bool:
+def _is_signal_source(path: PathLike, encoder: Any, options: FileOptions) -> bool:
     """A .tsv is a table, unless it is a signal model's and is laid out as UCR's: no header, a label first."""
     if not is_tsv(path):
-        return is_signal_file(path)
+        return holds_signals(path)
     if isinstance(encoder, TableEncoder):
         return False
     file = TableFile(path, options, encoder.given_names or (), ragged=True)

@@ -129,7 +129,7 @@ def listed(names: list[str], most: int = 6) -> str:
 def _open(path: Path, options: FileOptions, wanted: Collection[str], ragged: bool) -> Source:
     """Formats are imported on demand, to keep the start of a command short."""
     path.stat()
-    require(path.is_file(), "It is a folder or a pipe. Give the name of a file.")
+    require(path.is_file(), "It is a pipe or a device. Give the name of a file.")
     suffix = plain_suffix(path)
     require(
         suffix not in _OTHER_SUFFIXES, f"{suffix} is not a table format here. Use CSV, Parquet, xlsx or ARFF."

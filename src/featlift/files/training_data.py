@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from featlift.errors import require
+from featlift.errors import InputError, require
 from featlift.files.atomic import PathLike
 from featlift.files.reading import Reading
 from featlift.files.screening import is_named_like_identifier
-from featlift.files.signal_files import is_signal_file, read_signal_file
-from featlift.files.table_file import is_tsv, listed, naming
+from featlift.files.signal_folders import holds_signals, read_signals
+from featlift.files.table_file import TableFile, is_tsv, listed, naming
 from featlift.files.target import REGRESSION
 from featlift.files.training_table import IN_MEMORY_BYTES, Request, Rows, TrainingTable
 
@@ -43,12 +44,15 @@ class TrainingData:
 def read_training_data(
     path: PathLike, request: Request, in_memory_bytes: float = IN_MEMORY_BYTES
 ) -> TrainingData:
-    is_table = not is_signal_file(path) or (is_tsv(path) and bool(request.target))
+    is_table = not holds_signals(path) or (is_tsv(path) and bool(request.target))
     is_signals = request.signals or not is_table
     require(not (is_signals and request.task == REGRESSION), "Signals can be classified, but not regressed.")
     if not is_table:
         return _of_signal_file(path, request)
-    require(request.target, f"Name the column of {path} to predict, with --target COLUMN.")
+    if not request.target:
+        with naming(path):
+            names = listed(TableFile(path, request.options).names, 30)
+            raise InputError(f"Name the column to predict, with --target COLUMN. It has {names}.")
     table = TrainingTable(path, request, np.inf if is_signals else in_memory_bytes)
     is_regression = table.target.task == REGRESSION
     account = [*_table_account(table, is_signals), *_warnings(table)]
@@ -62,18 +66,24 @@ def _of_signal_file(path: PathLike, request: Request) -> TrainingData:
         not (request.drop or request.categorical or request.numeric),
         f"{path} has no columns for --drop, --categorical or --numeric to name.",
     )
-    file = read_signal_file(path)
+    file, grouping = read_signals(path), request.groups
+    if (
+        not grouping and Path(path).is_dir()
+    ):  # Epochs of one recording are alike, which would flatter a score.
+        grouping = next((name for name in ("subject", "file") if len(pd.unique(file.column(name))) > 1), "")
     with naming(path):
         y = file.column(request.target) if request.target else file.labels
         require(y is not None, "It holds no labels to learn from.")
-        groups = file.column(request.groups) if request.groups else None
+        groups = file.column(grouping) if grouping else None
     assert y is not None
     layout = file.signals.layout
     account = [
         f"{path}: {len(y):,} signals, {layout.n_channels:,} channel(s), up to {layout.n_times:,} samples.",
         f"Task: classification, {_classes(y)}.",
-        *_group_account(request.groups, groups),
+        *_group_account(grouping, groups),
     ]
+    if layout.channels:
+        account.append(f"Channels: {listed(list(layout.channels))}.")
     if groups is None and file.annotations:
         account.append(
             f"The file also holds {listed(list(file.annotations))}. Keep those together with --groups."

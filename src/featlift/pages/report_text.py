@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from featlift.evaluation.comparison import MODEL, Comparison
-from featlift.evaluation.measures import figure
 from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
 from featlift.model.model import Model
@@ -59,10 +58,10 @@ def _performance(comparison: Comparison) -> str:
     own, trivial = comparison.measures.values()
     where = f"On {len(cases):,} cases that it was not fitted on ({comparison.method}),"
     if cases.classes is None:
-        error, baseline, loss = own["mae"], trivial["mae"], "rmse"
+        (error, low, high), baseline, loss = own["mae"].figures, trivial["mae"].figures[0], "rmse"
         sentence = (
-            f"{where} it was off by {figure(error.value)} on average (95% interval {figure(error.low)} to "
-            f"{figure(error.high)}). Always answering the mean is off by {figure(baseline.value)}."
+            f"{where} it was off by {error} on average (95% interval {low} to {high}). "
+            f"Always answering the mean is off by {baseline}."
         )
     else:
         right, loss = own["accuracy"], "log_loss"

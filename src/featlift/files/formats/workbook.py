@@ -37,6 +37,8 @@ def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> 
     scores = {name: (count_wanted(names, wanted), len(names) > 1) for name, (names, _) in headers.items()}
     best = [name for name in sheets if scores[name] == max(scores.values())]
     require(best, "The workbook is empty.")
+    if wanted and not scores[best[0]][0]:  # The largest sheet will give the best message on what is missing.
+        best = [max(best, key=lambda name: len(sheets[name][0]))]
     require(len(best) == 1, f"The table could be on any of the sheets {best}. Choose one with --sheet.")
     (rows, first_line), (names, start) = sheets[best[0]], headers[best[0]]
     columns = [_column([row[place] for row in rows[start:]]) for place in range(len(names))]
