@@ -36,6 +36,8 @@ def test_moves_equal_refitting(weightings):
     np.testing.assert_allclose(moves.adding(), [gain(chosen, other) for other in others.T])
     np.testing.assert_allclose(moves.dropping(), [-gain(rest) for rest in rests])
     np.testing.assert_allclose(moves.swapping(), [[gain(rest, o) for o in others.T] for rest in rests])
+    swapped = ridge(np.column_stack([rests[1], others[:, 2]]), values, w, 0.7)[0]
+    np.testing.assert_allclose(moves.weights_after(1, 2), swapped)
 
 
 def numbers(values, weights=None):

@@ -33,6 +33,8 @@ RECORDS = {
     "knots": "tables.directions.knots:Knots",
     "projection_block": "tables.directions.blocks:ProjectionBlock",
     "projections": "tables.directions.projections:Projections",
+    "rule_block": "tables.small.block:RuleBlock",
+    "rule_condition": "tables.small.conditions:Condition",
     "support_clusters": "tables.support.features:ClusterFeatures",
     "support_columns": "tables.support.features:ColumnFeatures",
     "support_kernels": "tables.support.features:KernelFeatures",

@@ -66,6 +66,16 @@ class Moves:
             gains = ((self.slopes[:, None] + freed * self.weights[:, :, None]) ** 2 / novelty).sum(axis=0)
         return gains / 2 - self.dropping()[:, None]
 
+    def weights_after(self, dropped: int | None, added: int | None) -> np.ndarray:
+        """(outputs, features) weights at the new minimum, with the added candidate last."""
+        gram, right = self.gram, (self.gram @ self.weights[:, :, None])[:, :, 0]
+        if added is not None:
+            cross = self.cross[:, :, added]
+            gram = np.block([[gram, cross[:, :, None]], [cross[:, None], self.norms[:, added, None, None]]])
+            right = np.column_stack([right, self.slopes[:, added] + (cross * self.weights).sum(axis=1)])
+        kept = [place for place in range(right.shape[1]) if place != dropped]
+        return np.linalg.solve(gram[:, kept][:, :, kept], right[:, kept, None])[:, :, 0]
+
 
 def select_features(
     features: np.ndarray, targets: Targets, count: int, penalty: float = 1.0, swaps: int | None = None

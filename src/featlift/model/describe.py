@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from featlift.model.block import Term
 from featlift.model.model import Model
 
 _SUMMARY_ROWS = 30
+_WHOLE_ROWS, _WHOLE_DIGITS = 500, 9
 
 
 def printable(text: object) -> str:
@@ -37,16 +39,49 @@ def terms_frame(model: Model) -> pd.DataFrame:
 
 
 def summarize(model: Model) -> str:
-    """The most important terms, each with its weight; with many classes, its largest weight."""
+    """A small model whole and exactly; of any other, the most important terms."""
     terms = model.terms()
     count = sum(len(block.weights) for block in model.blocks)
     if model.classes is None:
         score = "The prediction"
     elif len(model.bias) == 1:
-        score = f"The log odds of {printable(model.classes[1])} against {printable(model.classes[0])}"
+        score = f"The log odds of {model.classes[1]} against {model.classes[0]}"
     else:
         score = f"The score of each of {len(model.classes)} classes"
-    lines = [f"{score}: a bias plus {count:,} weighted features.", "importance      weight  feature"]
+    title = f"{score}: a bias plus {count:,} weighted feature{'s' * (count != 1)}."
+    body = _whole(model, terms) if _is_small(model, terms) else _highlights(model, terms)
+    notes = dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder))
+    return "\n".join(map(printable, [title, *body, *notes]))
+
+
+def _is_small(model: Model, terms: list[Term]) -> bool:
+    """Whether every weight has a row, and was rounded to be printed."""
+    if len(terms) > _WHOLE_ROWS or any(term.weights is None for term in terms):
+        return False
+    return all(float(f"{weight:.{_WHOLE_DIGITS}g}") == weight for weight in model.weights.ravel().tolist())
+
+
+def _whole(model: Model, terms: list[Term]) -> list[str]:
+    headings = (
+        ["weight"] if model.classes is None or len(model.bias) == 1 else list(map(printable, model.classes))
+    )
+    rows = [
+        ("", model.bias, "(bias)"),
+        *((f"{term.importance:.3g}", term.weights, term.feature) for term in terms),
+    ]
+    cells = [["importance", *headings]]
+    cells += [
+        [importance, *(f"{weight:+.15g}" for weight in np.asarray(weights))]
+        for importance, weights, _ in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    names = ["feature", *(name for _, _, name in rows)]
+    return ["  ".join([*map(str.rjust, row, widths), name]) for row, name in zip(cells, names, strict=True)]
+
+
+def _highlights(model: Model, terms: list[Term]) -> list[str]:
+    """With many classes, each term shows its largest weight."""
+    lines = ["importance      weight  feature"]
     for term in terms[:_SUMMARY_ROWS]:
         weight, whose = "", ""
         if term.weights is not None:
@@ -54,7 +89,7 @@ def summarize(model: Model) -> str:
             weight = f"{term.weights[largest]:+.4g}"
             if model.classes is not None and len(model.bias) > 1:
                 whose = f"  (for {model.classes[largest]})"
-        lines.append(f"{term.importance:10.3g}  {weight:>10}  {printable(term.feature + whose)}")
+        lines.append(f"{term.importance:10.3g}  {weight:>10}  {term.feature}{whose}")
     if len(terms) > _SUMMARY_ROWS:
         lines.append(f"... and {len(terms) - _SUMMARY_ROWS:,} more rows in describe().")
-    return "\n".join(lines)
+    return lines

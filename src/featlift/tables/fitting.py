@@ -15,6 +15,7 @@ from featlift.model.model import Model
 from featlift.tables.default import fit_default
 from featlift.tables.encoding import TableEncoder
 from featlift.tables.settings import Settings
+from featlift.tables.small.fit import fit_small
 from featlift.tables.streams.refinement import Reader, Stream
 from featlift.tables.streams.sample import take_sample
 from featlift.tables.streams.sources import LocalSource, Part, Source
@@ -36,19 +37,20 @@ def fit_table(rows: Part | Source, task: Task, settings: Settings) -> Model:
     standard = replace(
         training, targets=replace(targets, values=(targets.values - reader.shift) / reader.scale)
     )
-    stream = Stream(source, reader) if source and not settings.max_terms else None
-    fit = fit_default(standard, settings, reader.classes, stream)
-    model = fit.model
-    if not task.are_classes:
-        blocks = tuple(block.scaled(reader.scale) for block in model.blocks)
-        model = replace(model, blocks=blocks, bias=model.bias * reader.scale + reader.shift)
     if settings.max_terms:
-        from featlift.tables.small.fit import fit_small
-
         return fit_small(
-            training, settings.max_terms, reader.classes, model, fit.held_out * reader.scale + reader.shift
+            standard,
+            settings.max_terms,
+            settings.families,
+            reader.classes,
+            teacher=lambda: fit_default(standard, settings, reader.classes, None).held_out,
+            unit=(reader.shift, reader.scale),
         )
-    return model
+    model = fit_default(standard, settings, reader.classes, Stream(source, reader) if source else None).model
+    if task.are_classes:
+        return model
+    blocks = tuple(block.scaled(reader.scale) for block in model.blocks)
+    return replace(model, blocks=blocks, bias=model.bias * reader.scale + reader.shift)
 
 
 def _prepare(rows: Part | Source, task: Task, settings: Settings) -> tuple[Training, Reader, Source | None]:

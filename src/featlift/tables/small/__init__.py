@@ -1,0 +1,1 @@
+"""Table models of a few rules that a person can read and apply."""
