@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -54,6 +55,20 @@ def test_help_and_predict_import_only_what_they_need(saved):
     modules = imported("predict", saved.model, saved.data)
     assert "numpy" in modules
     assert not modules & {"sklearn", "matplotlib", "torch", "dask"}
+
+
+def test_a_terminal_gets_a_progress_bar_and_the_same_messages(saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = os.openpty()
+    process = start("fit", saved.data, "--target", "state", "-o", tmp_path / "m", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError), open(screen, "rb", buffering=0) as reader:  # Linux ends a terminal with an error.
+        while part := reader.read(4096):
+            shown += part
+    assert "weighted features" in process.communicate()[0]
+    assert b"reading" in shown
+    assert b"150 rows" in shown
 
 
 def test_a_closed_pipe_ends_quietly(saved, long_file):

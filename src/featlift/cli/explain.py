@@ -16,7 +16,7 @@ _SAMPLED_ROWS = 300
 
 def explain(
     model: given.ModelPath,
-    data: Annotated[Path | None, Argument(metavar="[DATA]", help="Rows or signals to explain.")] = None,
+    data: Annotated[Path | None, Argument(metavar="DATA", help="Rows or signals to explain.")] = None,
     row: Annotated[int | None, Option(metavar="N", min=0, help="Explain this row; the first is 0.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="The number of reasons to show.")] = 12,
     encoding: given.Encoding = "",

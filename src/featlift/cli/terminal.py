@@ -27,9 +27,7 @@ def _print(lines: tuple[str, ...], stream: TextIO) -> None:
     from featlift.model.describe import printable
 
     for line in lines:
-        print(
-            printable(line).encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream
-        )
+        print(printable(line), file=stream)
 
 
 @contextmanager

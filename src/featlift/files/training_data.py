@@ -117,9 +117,7 @@ def _table_account(table: TrainingTable, is_signals: bool) -> list[str]:
     if table.n_unlabelled:
         lines.append(f"Left out {table.n_unlabelled:,} row(s) that have no label: it is empty, ? or NA.")
     if table.identifiers:
-        lines.append(
-            f"Left out for only identifying rows: {listed(table.identifiers)}. To use one, give --numeric."
-        )
+        lines.append(table.identifiers_note)
     if table.empty:
         lines.append(f"Left out for being empty: {listed(table.empty)}.")
     if table.spelling.decimal == ",":

@@ -93,6 +93,11 @@ class TrainingTable:
         separator = self.file.source.separator
         return Reading(self.target.name, "", separator, self.spelling.decimal, self.spelling.dates, units)
 
+    @property
+    def identifiers_note(self) -> str:
+        names = listed(self.identifiers)
+        return f"Left out for only identifying rows: {names}. To use one, give --numeric or --categorical."
+
     def _places(self, names: Sequence[str]) -> set[int]:
         return {place for name in names for place in self.file.places(name) or [self.file.place(name)]}
 
@@ -154,8 +159,10 @@ class TrainingTable:
             if place not in asked_for and identifies_rows(column.name, columns[column.name], lines):
                 self.identifiers.append(column.name)
                 del self.types[place], columns[column.name]
-        cure = f" Left out as identifiers: {listed(self.identifiers)}. To use one, give --numeric."
-        require(self.types, "No column is left to learn from." + cure * bool(self.identifiers))
+        require(
+            self.types,
+            "No column is left to learn from." + f" {self.identifiers_note}" * bool(self.identifiers),
+        )
         if self.request.signals and (others := [t.name for t in self.types.values() if t.kind != "number"]):
             raise InputError(f"Samples are numbers, unlike {listed(others)}. Leave those out with --drop.")
 
