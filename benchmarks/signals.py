@@ -79,10 +79,12 @@ class Runner(ExitStack):
         )
 
     def run(self, name: str, seed: int, problem: Problem) -> dict[str, float]:
+        confidence = np.nan
         if name in OURS:
             model = SignalClassifier(OURS[name], random_state=seed)
             answer = measure(model, problem, self.repeats, groups=problem.get("groups"))
             answer["scores"] = model.decision_function(problem["X_test"]) if self.wants_auc else None
+            confidence = model.predict_proba(problem["X_test"]).max(axis=1).mean()
         else:
             np.savez(self.path, **problem)
             request = {
@@ -101,7 +103,12 @@ class Runner(ExitStack):
             if self.wants_auc
             else np.mean(truth == answer["predicted"])
         )
-        return {"score": float(score), "fit_s": answer["fit_s"], "predict_s": answer["predict_s"]}
+        return {
+            "score": float(score),
+            "confidence": confidence,
+            "fit_s": answer["fit_s"],
+            "predict_s": answer["predict_s"],
+        }
 
     def warm_up(self, name: str, problem: Problem) -> None:
         """Compile outside the timings."""
@@ -118,7 +125,7 @@ class Runner(ExitStack):
 def report(results: pd.DataFrame, models: list[str]) -> None:
     means = results.groupby(["data", "model"]).mean().unstack().reindex(columns=models, level=1)
     print(markdown(means["score"]), end="\n\n")
-    summary = pd.DataFrame({"mean score": means["score"].mean()})
+    summary = pd.DataFrame({f"mean {column}": means[column].mean() for column in ("score", "confidence")})
     for column in ("fit_s", "predict_s"):
         typical = means[column].apply(geometric_mean)
         summary[column], summary[f"{column} over {models[0]}'s"] = typical, typical / typical.iloc[0]

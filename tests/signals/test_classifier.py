@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -92,6 +94,15 @@ def test_a_hidden_rhythm_brings_in_covariances(tmp_path):
     assert featlift.load(tmp_path / "model.zip").score(*rhythms(100, 1)) > 0.9
 
 
+def test_a_small_model_that_cannot_see_the_difference_is_not_sure_of_it():
+    y, rng = np.arange(300) % 2, np.random.default_rng(0)
+    X = rng.normal(size=(300, 2, 64))
+    X[:, 1] += 5 * (2 * y[:, None] - 1) * X[:, 0]  # Each channel by itself says nothing.
+    assert SignalClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
+    chances = SignalClassifier(max_terms=10).fit(X[:100], y[:100]).predict_proba(X[100:])
+    assert chances.max(axis=1).mean() < 0.6
+
+
 @pytest.mark.parametrize("length", [2, 3, 8, 9, 17])
 @pytest.mark.parametrize("max_terms", [None, 3])
 def test_very_short_signals_are_learned(length, max_terms):
@@ -117,6 +128,20 @@ def test_unequal_lengths_are_learned_as_a_list_or_padded_with_gaps():
     assert (model.predict(new)[:-2] == Y_TEST).mean() > 0.9
     np.testing.assert_allclose(model.decision_function(new[:1]), scores[:1], atol=1e-9)
     np.testing.assert_allclose(SignalClassifier().fit(padded, Y).decision_function(new), scores, atol=1e-9)
+
+
+def test_loading_compiles_nothing_and_predicting_needs_no_scikit_learn(model, tmp_path):
+    featlift.save(model, tmp_path / "model.zip")
+    script = """
+import sys
+from featlift.files.model_file import read_model
+from featlift.signals.pooled.loops import pool
+model = read_model(sys.argv[1]).model
+assert not pool.signatures
+model.predict([range(128)])
+assert len(pool.signatures) == 1 and "sklearn" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "model.zip"]).returncode == 0
 
 
 def test_short_gaps_are_bridged(model):
@@ -197,6 +222,11 @@ def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, d
     model = SignalClassifier(device=device).fit(X_TEST, Y_TEST)
     assert log_loss(Y, model.predict_proba(X)) < 0.2
     assert model.score(X, Y) > 0.97
+
+
+def test_time_given_as_channels_is_refused_at_the_limit():
+    with pytest.raises(InputError, match="transpose"):
+        SignalClassifier().fit(np.ones((2, 5000, 3)), [0, 1])
 
 
 def test_pytorch_gives_the_same_model(model):

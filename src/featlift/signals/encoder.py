@@ -13,6 +13,8 @@ from featlift.parallel import slices, thread_map
 from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals
 
+MAX_CHANNELS = 2048
+
 _VALUES_PER_TASK = 2**19
 # Gaps at the end of a training signal are padding, not lost samples, once they pass this share of it.
 _LONGEST_LOST_TAIL = 0.05
@@ -59,7 +61,11 @@ class SignalEncoder:
     @classmethod
     def fitted(cls, signals: Signals) -> SignalEncoder:
         values = signals.values
-        tasks = row_tasks(values)
+        require(
+            values.shape[1] <= MAX_CHANNELS,
+            f"X has shape {values.shape}: {values.shape[1]:,} channels, over the limit of {MAX_CHANNELS:,}. "
+            "If time is its second axis, pass X.transpose(0, 2, 1).",
+        )
         # Moments about one of the channel's own values lose nothing to a large offset.
         origin = np.fmax.reduce(values[0], axis=1).astype(np.float64)
 
@@ -71,7 +77,7 @@ class SignalEncoder:
             return np.array([counts, np.einsum("nct->c", shifted), np.einsum("nct,nct->c", shifted, shifted)])
 
         with np.errstate(over="ignore"):
-            counts, sums, squares = np.sum(thread_map(moments, tasks), axis=0)
+            counts, sums, squares = np.sum(thread_map(moments, row_tasks(values)), axis=0)
         require(np.isfinite(squares).all(), "Some samples are over 1e150. Mend them, or use a larger unit.")
         spread = np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
         gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-13 * np.abs(origin))

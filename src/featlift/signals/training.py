@@ -12,11 +12,13 @@ import numpy as np
 
 from featlift import progress
 from featlift.device import Device
+from featlift.linear.ridge import squared_error
 from featlift.linear.targets import Targets
 from featlift.model.model import Candidate, Model
 from featlift.parallel import thread_map
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
-from featlift.signals.fixed.fitting import fit_covariances, fit_local, fit_windows
+from featlift.signals.fixed.fitting import fit_covariances, fit_windows
+from featlift.signals.fixed.local_fitting import fit_local
 from featlift.signals.judging import Judge, blend_families
 from featlift.signals.pooled.banks import Banks, draw_banks
 from featlift.signals.pooled.block import PooledBlock
@@ -27,8 +29,10 @@ from featlift.signals.pooled.sliding import with_thresholds
 # The exact solver's time grows with the square of this. Further signals reach the model through the sketch.
 PILOT_ROWS = 3200
 _PILOT_VALUES, _FIRST_ROWS_BY_CLASS = 2**28, 200
+# The linear families hold their features in memory, so they take this many signals of up to 16 channels.
+_LINEAR_ROWS = 16_000
 # Local classifiers are tried where there are signals enough to learn them, and window means do nearly best.
-_LEAST_ROWS_FOR_LOCAL, _NEARLY_BEST = 150, 1.15
+_LEAST_ROWS_FOR_LOCAL, _NEARLY_BEST = 150, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,24 +95,32 @@ def fit_default(training: Training) -> tuple[Model, np.ndarray]:
     signals, targets, rng = training.signals, training.targets, training.rng
     banks = with_thresholds(draw_banks(training.encoder.gain > 0, training.usual_length, rng), signals, rng)
     count = min(len(signals), PILOT_ROWS, _PILOT_VALUES // int(np.prod(banks.feature_shape)))
-    pilot = training.pilot(count)
+    pilot, linear = training.pilot(count), slice(max(count, _LINEAR_ROWS // -(-signals.shape[1] // 16)))
     families, judge = [partial(_fit_sliding, training, banks, pilot)], Judge.of(pilot)
     # With about one signal a class the families cannot be compared, and sliding shapes are the best guess.
     if can_compare := len(judge.lonely) <= count / 2:
-        families.insert(0, partial(fit_windows, signals, targets))
+        families.insert(0, partial(fit_windows, signals[linear], targets[linear]))
     if can_compare and signals.shape[1] > 1:
         families.append(partial(fit_covariances, signals[:count], pilot, training.usual_length))
     progress.advance("families", 0, len(families) + 1)
     candidates = list(chain(*thread_map(call, families)))
     progress.advance("families", len(families), len(families) + 1)
-    losses = [judge(part.held_out[:count], pilot) for part in candidates]
-    if can_compare and len(signals) >= _LEAST_ROWS_FOR_LOCAL and losses[0] <= _NEARLY_BEST * min(losses):
-        candidates.append(fit_local(signals, targets, rng))
+    if can_compare and len(signals) >= _LEAST_ROWS_FOR_LOCAL and _is_time_locked(candidates, pilot, judge):
+        candidates.append(fit_local(signals[linear], targets[linear], rng))
     scores = np.array([judge.fair(part.held_out[:count], pilot) for part in candidates])
     mixture = blend_families(scores, pilot)
     model = Model.blended(training.encoder, candidates, mixture, training.classes)
     progress.advance("families", len(families) + 1, len(families) + 1)
     return _with_one_pooled_block(model), np.tensordot(mixture.weights, scores, 1) + mixture.bias
+
+
+def _is_time_locked(candidates: list[Candidate], pilot: Targets, judge: Judge) -> bool:
+    """Whether the window means, which come first, do nearly best, both in their loss and in their gain."""
+    losses = [judge(part.held_out[: len(pilot)], pilot) for part in candidates]
+    guessing = squared_error(pilot.mean(pilot.values), pilot)
+    return losses[0] - min(losses) <= min(
+        _NEARLY_BEST * min(losses), max(guessing - min(losses), 0.02 * guessing) / 2
+    )
 
 
 def _fit_sliding(training: Training, banks: Banks, pilot: Targets) -> list[Candidate]:

@@ -9,20 +9,19 @@ import numpy as np
 from featlift.errors import require
 from featlift.model.block import Term
 from featlift.signals.block import Shape, SignalBlock
-from featlift.signals.encoder import SignalEncoder
+from featlift.signals.encoder import SignalEncoder, row_tasks
 from featlift.signals.lifting.stage import Stage
 
 
 def window_means(signals: np.ndarray, width: int, count: int) -> np.ndarray:
     """(n, channels, count) means. A sample that a signal lacks counts as its channel's training mean, 0."""
-    samples = np.zeros((*signals.shape[:2], count * width))
-    samples[..., : signals.shape[2]] = signals[..., : count * width]
-    samples[np.isnan(samples)] = 0
-    return (
-        samples
-        if width == 1
-        else samples.reshape(*signals.shape[:2], count, width) @ np.full(width, 1 / width)
-    )
+    means = np.empty((*signals.shape[:2], count))
+    for rows in row_tasks(signals):
+        samples = np.zeros((*means[rows].shape[:2], count * width))
+        samples[..., : signals.shape[2]] = signals[rows, :, : count * width]
+        samples[np.isnan(samples)] = 0
+        means[rows] = np.einsum("ncws->ncw", samples.reshape(*means[rows].shape, width)) / width
+    return means
 
 
 @dataclass(frozen=True, eq=False)

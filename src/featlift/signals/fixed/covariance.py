@@ -16,6 +16,7 @@ from featlift.signals.encoder import SignalEncoder, equal_lengths
 
 # Added to each eigenvalue, whose mean is near 1, so that a quiet direction has a finite logarithm.
 _FLOOR = 0.05
+_MOST_COMPONENTS, _SHRINKAGE = 32, 1e-3
 _VALUES_PER_BATCH = 2**20
 
 
@@ -34,6 +35,19 @@ def cosines(signals: np.ndarray) -> np.ndarray:
 def covariances(band: np.ndarray) -> np.ndarray:
     band = band.astype(np.float64)
     return band @ band.mT / max(1, band.shape[2])
+
+
+def summed_covariance(traces: np.ndarray) -> np.ndarray:
+    """`covariances(traces).sum(axis=0)`, without a matrix for each signal."""
+    rows = np.moveaxis(traces, 1, 0).astype(np.float64, order="C").reshape(traces.shape[1], -1)
+    return rows @ rows.T / max(1, traces.shape[2])
+
+
+def whitening_of(covariance: np.ndarray) -> np.ndarray:
+    """Filters that each stay near one channel or, for many channels, the leading components."""
+    powers, axes = np.linalg.eigh(covariance)
+    filters = (axes / np.sqrt(powers.clip(0) + _SHRINKAGE * (powers.mean() or 1))).T
+    return axes @ filters if len(powers) <= _MOST_COMPONENTS else filters[: -_MOST_COMPONENTS - 1 : -1]
 
 
 def log_entries(matrices: np.ndarray) -> np.ndarray:

@@ -14,7 +14,13 @@ from featlift.signals.pooled.arrays import bank_responses
 from featlift.signals.pooled.banks import INTERVALS, Banks
 from featlift.signals.pooled.sharing import onto_samples, position_shares
 from featlift.signals.pooled.sliding import pooled_features, pooled_scores
-from featlift.signals.pooled.words import interval_samples, interval_words, shape_curve, shape_words
+from featlift.signals.pooled.words import (
+    SHAPE_NOTE,
+    interval_samples,
+    interval_words,
+    shape_curve,
+    shape_words,
+)
 
 _STATISTICS = ("time above threshold of", "peak of", "strength as best match of", "time as worst match of")
 
@@ -39,10 +45,8 @@ class PooledBlock(SignalBlock):
 
     def shares(self, signals: np.ndarray) -> np.ndarray:
         banks, values = self.banks, np.zeros((*signals.shape, self.weights.shape[1]))
-        weights, means = (
-            self.weights.reshape(*banks.feature_shape, -1),
-            self.means.reshape(banks.feature_shape),
-        )
+        weights = self.weights.reshape(*banks.feature_shape, -1)
+        means = self.means.reshape(banks.feature_shape)
         for bank, responses in enumerate(bank_responses(banks, signals)):
             shares = position_shares(responses, banks.thresholds[bank], means[:, bank], weights[:, bank])
             used = np.flatnonzero(banks.mixes[bank])
@@ -73,28 +77,22 @@ class PooledBlock(SignalBlock):
 
     def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
         """Each bank's most important feature, as the shapes of one bank often say the same."""
-        banks, importances = self.banks, self.importances.reshape(self.banks.feature_shape)
-        found = []
-        for bank in np.argsort(-importances.max(axis=(0, 2, 3)), kind="stable")[:count]:
-            interval, statistic, shape = map(
-                int, np.unravel_index(importances[:, bank].argmax(), importances[:, 0].shape)
-            )
-            at, scale, mix = (interval, bank, statistic, shape), banks.scales[bank], banks.mixes[bank]
-            place, words = self._places(encoder, bank)[interval], self._shapes(encoder, bank)[shape]
-            name = f"{place}: {_STATISTICS[statistic]} {words}"
-            term = Term(
-                name,
-                self.family,
-                float(importances[at]),
-                self.weights[np.ravel_multi_index(at, importances.shape)],
-            )
-            curve = shape_curve(banks.taps[bank, shape], banks.sources[bank], scale)
-            found.append(
-                Shape(
-                    term, int(mix.argmax()), *interval_samples(encoder.layout.n_times, scale, interval), curve
-                )
-            )
-        return found
+        sizes = self.importances.reshape(self.banks.feature_shape)
+        leading = np.argsort(-sizes.max(axis=(0, 2, 3)), kind="stable")[:count]
+        return [self._leading_shape(encoder, int(bank), sizes[:, bank]) for bank in leading]
+
+    def _leading_shape(self, encoder: SignalEncoder, bank: int, sizes: np.ndarray) -> Shape:
+        banks, scale = self.banks, self.banks.scales[bank]
+        interval, statistic, shape = map(int, np.unravel_index(sizes.argmax(), sizes.shape))
+        place, words = self._places(encoder, bank)[interval], self._shapes(encoder, bank)[shape]
+        weights = self.weights[np.ravel_multi_index((interval, bank, statistic, shape), banks.feature_shape)]
+        term = Term(f"{place}: {_STATISTICS[statistic]} {words}", self.family, float(sizes.max()), weights)
+        first, last = interval_samples(encoder.layout.n_times, scale, interval)
+        curve = shape_curve(banks.taps[bank, shape], banks.sources[bank], scale)
+        return Shape(term, int(banks.mixes[bank].argmax()), first, last, curve)
+
+    def notes(self, encoder: SignalEncoder) -> list[str]:
+        return [SHAPE_NOTE]
 
     def check(self, encoder: SignalEncoder) -> None:
         require(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 
 from featlift.jit import compiled
 from featlift.signals.pooled.banks import (
@@ -66,15 +69,23 @@ def _fill_level(
     """Return the number of positions. Half a shape beyond either end, the last window is held."""
     count, width = (length + step - 1) // step, width if width < length else length
     size, first = count + (TAPS - 1) * (scale // step), step // 2 - width // 2 - TAPS // 2 * scale
+    # The places from `begin` up to `end` have their window inside the signal.
+    begin, end = (step - 1 - first) // step, (length - width - first) // step + 1
     for place in range(size):
         level[place] = 0
     for channel in range(len(mix)):
         if mix[channel]:
             trace, factor = sums[channel, source], np.float64(mix[channel]) / width
-            for place in range(size):
+            head, tail = factor * (trace[width] - trace[0]), factor * (trace[length] - trace[length - width])
+            for place in range(begin):
+                level[place] += np.float32(head)
+            for place in range(begin, end):
                 start = first + place * step
-                start = 0 if start < 0 else length - width if start > length - width else start
-                level[place] += np.float32(factor * (trace[np.uintp(start + width)] - trace[np.uintp(start)]))
+                level[np.uintp(place)] += np.float32(
+                    factor * (trace[np.uintp(start + width)] - trace[np.uintp(start)])
+                )
+            for place in range(end, size):
+                level[np.uintp(place)] += np.float32(tail)
     return count
 
 
@@ -111,12 +122,34 @@ def _respond(
             store(responses, row + b + DRAWN, even - odd)
 
 
+@register_jitable
+def _load_totals(totals: np.ndarray, at: int) -> tuple[Any, ...]:
+    return (
+        load(totals, at),
+        load(totals, at + SHAPES),
+        load(totals, at + 2 * SHAPES),
+        load(totals, at + 3 * SHAPES),
+    )
+
+
+@register_jitable
+def _counted(totals: tuple[Any, ...], response: Any, threshold: Any, high: Any, low: Any) -> tuple[Any, ...]:
+    """The share, peak, wins and losses after one more response."""
+    one = repeated(np.float32(1))
+    return (
+        add_if_above(totals[SHARE], one, response, threshold),
+        larger(totals[PEAK], response),
+        add_if_above(totals[WINS], response, response, high),
+        add_if_above(totals[LOSSES], one, low, response),
+    )
+
+
 @compiled
 def _accumulate(
     responses: np.ndarray, count: int, thresholds: np.ndarray, totals: np.ndarray, at: int
 ) -> None:
     """Add `count` positions to the statistics that start at `totals[at]`."""
-    one, near = repeated(np.float32(1)), repeated(np.float32(NEAR_TIE))
+    near = repeated(np.float32(NEAR_TIE))
     for row in range(0, count * _ROW, _ROW):
         for contest in range(row, row + CONTESTS, LANES):
             high = low = load(responses, contest)
@@ -129,19 +162,18 @@ def _accumulate(
                 contest + SHAPES + CONTESTS,
                 smaller(low * near, repeated(np.float32(-LEAST_RESPONSE))),
             )
-    for shape in range(0, SHAPES, LANES):
-        here, bounds, threshold = at + shape, SHAPES + shape % CONTESTS, load(thresholds, shape)
-        share, peak = load(totals, here + SHARE * SHAPES), load(totals, here + PEAK * SHAPES)
-        wins, losses = load(totals, here + WINS * SHAPES), load(totals, here + LOSSES * SHAPES)
+    # Two vectors at a time, since each sum must wait for its last addition.
+    for a in range(0, DRAWN, LANES):
+        b, bounds = a + DRAWN, SHAPES + a % CONTESTS
+        left, right = _load_totals(totals, at + a), _load_totals(totals, at + b)
+        left_threshold, right_threshold = load(thresholds, a), load(thresholds, b)
         for row in range(0, count * _ROW, _ROW):
-            response = load(responses, row + shape)
-            share, peak = add_if_above(share, one, response, threshold), larger(peak, response)
-            wins = add_if_above(wins, response, response, load(responses, row + bounds))
-            losses = add_if_above(losses, one, load(responses, row + bounds + CONTESTS), response)
-        store(totals, here + SHARE * SHAPES, share)
-        store(totals, here + PEAK * SHAPES, peak)
-        store(totals, here + WINS * SHAPES, wins)
-        store(totals, here + LOSSES * SHAPES, losses)
+            high, low = load(responses, row + bounds), load(responses, row + bounds + CONTESTS)
+            left = _counted(left, load(responses, row + a), left_threshold, high, low)
+            right = _counted(right, load(responses, row + b), right_threshold, high, low)
+        for statistic in range(STATISTICS):
+            store(totals, at + a + statistic * SHAPES, left[statistic])
+            store(totals, at + b + statistic * SHAPES, right[statistic])
 
 
 @compiled

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from featlift.signals.pooled.arrays import events, interval_means, interval_slices
-from featlift.signals.pooled.banks import LOSSES, PEAK, SHARE, TAPS, WINS, steps_of
+from featlift.signals.pooled.banks import LOSSES, PEAK, SHAPES, SHARE, TAPS, WINS, steps_of
 
 # A flat stretch still takes a little, so that no share has nowhere to go.
 _LEAST_ACTIVITY = 0.01
@@ -29,11 +29,11 @@ def position_shares(
             shares[:, part] += averages[interval, part, None] * (
                 happened[:, part] @ gains - usual[None, interval] @ gains
             )
+    rows, shapes, by_time = np.arange(count)[:, None], np.arange(SHAPES), np.ascontiguousarray(responses.mT)
     for interval, part in enumerate(interval_slices(positions)):
-        peaks = responses[:, part].max(axis=1, keepdims=True)
-        is_peak = (responses[:, part] == peaks).astype(np.float32)
-        is_peak *= (peaks - means[interval, PEAK]) / is_peak.sum(axis=1, keepdims=True)
-        shares[:, part] += is_peak @ weights[interval, PEAK]
+        at, peaks = (rows, by_time[..., part].argmax(axis=2), shapes), np.zeros_like(responses[:, part])
+        peaks[at] = responses[:, part][at] - means[interval, PEAK]
+        shares[:, part] += peaks @ weights[interval, PEAK]
     return shares
 
 

@@ -39,9 +39,7 @@ def fit_sketched(
 ) -> Candidate:
     """The first `n_scored` signals get held-out scores, from the folds that they are not in."""
     signs = rng.choice(np.array([-1, 1], np.float32), len(scaling.means))
-    signs[scaling.views[0]] *= np.sqrt(
-        6, dtype=np.float32
-    )  # The whole signal counts as much as its six parts.
+    signs[scaling.views[0]] *= 6**0.5  # The whole signal counts as much as its six parts.
     factors, folds = (signs * scaling.factors).reshape(-1, SUMS), targets.folds(_FOLDS, rng)
     size = factors.shape[1] + 1
     grams, moments = np.zeros((_FOLDS, size, size), np.float32), np.zeros((_FOLDS, size, targets.n_outputs))
@@ -86,19 +84,19 @@ def _cross_validated(
     @cache
     def solve(place: int, fold: int | None) -> np.ndarray:
         system = gram.copy() if fold is None else gram - grams[fold]
-        system[np.diag_indices(len(gram))] += np.append(
-            np.full(len(gram) - 1, penalties[place]), 1e-3 * gram[-1, -1] / len(scored)
-        )
+        diagonal = system.reshape(-1)[:: len(system) + 1]
+        diagonal[:-1] += penalties[place]
+        diagonal[-1] *= 1 + 1e-6  # The bias is all but free.
         try:
             factor = whitener(system, Device())
         except np.linalg.LinAlgError:  # Rounding outweighed the penalty.
             return solve(place + 1, fold)
         return factor @ (factor.T @ (moment - (0 if fold is None else moments[fold])).astype(np.float32))
 
-    judge = int(np.bincount(folds).argmax())
-    rows = folds == judge
+    largest = int(np.bincount(folds).argmax())
+    rows = folds == largest
     best = descend(
-        lambda place: squared_error(scored[rows] @ solve(place, judge), targets[rows]),
+        lambda place: squared_error(scored[rows] @ solve(place, largest), targets[rows]),
         _FIRST_TRIED,
         len(penalties),
     )

@@ -10,6 +10,8 @@ from featlift.signals.encoder import SignalEncoder
 from featlift.signals.pooled.arrays import interval_slices
 from featlift.signals.pooled.banks import INTERVALS, SLOPE, steps_of
 
+SHAPE_NOTE = "Shape [a b c] by d, at time t, is a x(t - d) + b x(t) + c x(t + d); longer ones likewise."
+
 
 def interval_samples(length: int, scale: int, interval: int) -> tuple[int, int]:
     """The first and last sample at which a shape is centred."""

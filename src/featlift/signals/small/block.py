@@ -11,7 +11,7 @@ from featlift.signals.block import Shape, SignalBlock
 from featlift.signals.encoder import SignalEncoder, equal_lengths
 from featlift.signals.pooled.banks import SLOPE
 from featlift.signals.pooled.sharing import under_shapes
-from featlift.signals.pooled.words import shape_curve
+from featlift.signals.pooled.words import SHAPE_NOTE, shape_curve
 from featlift.signals.small.probe import Probe
 
 _SAMPLES_PER_BATCH = 2**15
@@ -39,7 +39,7 @@ class ProbeBlock(SignalBlock):
 
     def notes(self, encoder: SignalEncoder) -> list[str]:
         notes = [
-            "Shape [a b c] by d, at time t, is a x(t - d) + b x(t) + c x(t + d); longer ones likewise.",
+            SHAPE_NOTE,
             "Smoothed over w samples, x(t) is the mean of the w from t - w // 2 on, kept inside the signal.",
         ]
         if any(probe.source == SLOPE for probe in self.probes):

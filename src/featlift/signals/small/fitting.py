@@ -23,32 +23,45 @@ from featlift.signals.small.probe import Probe
 from featlift.signals.training import Training
 
 _LEAST_EXAMPLES, _MOST_CHANNELS, _MOST_TERMS = 600, 6, 100
+_MOST_EXAMPLE_VALUES = 2**26
 _ROWS_FOR_CHANNELS, _VALUES_FOR_ROUNDING = 48, 2**13
 # Per example. A firm penalty makes the choice prefer several good features to one perfect fit.
 _CHOICE_PENALTY, _SWAPS = 0.1, 5
+_LEAST_ROWS_FOR_TRIAL, _SAFE_ROWS_PER_TERM = 45, 200
+# A pull under which a blend moves only its bias.
+_FIXED = 1e9
 _DIGITS = 3
 
 
 def fit_small(training: Training, max_terms: int, teacher: Model, held_out: np.ndarray) -> Model:
     """`held_out` are the teacher's scores for the first signals, from fits that did not see them."""
     real, count = training.pilot(len(held_out)), min(max_terms, _MOST_TERMS)
-    examples, weights = _with_blends(training.signals[: len(real)], real.weights, training.rng)
-    lessons = _soft_targets(teacher.scores_of_encoded(examples), weights)
-    probes = _choose(training, _leading_channels(training, teacher), examples, lessons, count)
-    values = probe_values(probes, examples)
-    spreads = values.std(axis=0)
-    fit = fit_logistic(values / spreads, lessons)
+    signals, channels = training.signals[: len(real)], _leading_channels(training, teacher)
+
+    def imitate(rows: np.ndarray | slice) -> tuple[tuple[Probe, ...], np.ndarray]:
+        examples, weights = _with_blends(signals[rows], real.weights[rows], training.rng)
+        lessons = _soft_targets(teacher.scores_of_encoded(examples), weights)
+        probes = _choose(training, channels, examples, lessons, count)
+        values = probe_values(probes, examples)
+        spreads = values.std(axis=0)
+        return probes, fit_logistic(values / spreads, lessons).weights / spreads[:, None]
+
+    probes, slopes = imitate(slice(None))
+    values, honest = probe_values(probes, signals), _soft_targets(held_out, real.weights)
+    means, spreads = moments(values)
     # On signals that it has seen the teacher is too sure, so the pupil gets its confidence on unseen ones.
-    slopes = fit.weights / spreads[:, None]
-    means, spreads = moments(values[: len(real)])
-    calibration = blend([(values[: len(real)] - means) @ slopes], _soft_targets(held_out, real.weights))
-    rounded = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])(
-        slopes * calibration.weights[0]
-    )
+    scores = [(values - means) @ slopes]
+    calibration = blend(scores, honest)
+    if _LEAST_ROWS_FOR_TRIAL <= len(real) <= _SAFE_ROWS_PER_TERM * count:
+        # The pupil may have learned these signals by heart. One that never saw a third of them tells.
+        unseen = real.folds(3, training.rng) == 0
+        trial_probes, trial_slopes = imitate(~unseen)
+        trial = blend([probe_values(trial_probes, signals[unseen]) @ trial_slopes], honest[unseen])
+        calibration = blend(scores, honest, np.minimum(calibration.weights, trial.weights), _FIXED)
+    factor, bias = calibration.weights[0], calibration.bias
+    rounded = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])(slopes * factor)
     blocks = (ProbeBlock(rounded, means, spreads, probes),) if rounded.any() else ()
-    return Model(
-        training.encoder, blocks, (calibration.bias - means @ rounded).round(_DIGITS), training.classes
-    )
+    return Model(training.encoder, blocks, (bias - means @ rounded).round(_DIGITS), training.classes)
 
 
 def _soft_targets(scores: np.ndarray, weights: np.ndarray) -> Targets:
@@ -59,7 +72,7 @@ def _with_blends(
     signals: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The signals, then some that are moved up to half way towards another, with their weights."""
-    count = max(0, _LEAST_EXAMPLES - len(signals))
+    count = max(0, min(_LEAST_EXAMPLES, _MOST_EXAMPLE_VALUES // signals[0].size) - len(signals))
     own, other = rng.integers(len(signals), size=(2, count))
     steps = np.nan_to_num(signals[other] - signals[own]) * rng.random((count, 1, 1), np.float32) / 2
     return np.vstack([signals, signals[own] + steps]), np.concatenate([weights, weights[own]])
