@@ -63,7 +63,10 @@ def test_a_terminal_gets_a_progress_bar_and_the_same_messages(saved, tmp_path, m
     process = start("fit", saved.data, "--target", "state", "-o", tmp_path / "m", stderr=terminal)
     os.close(terminal)
     shown = b""
-    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:  # Linux ends a terminal with an error.
+    with (
+        suppress(OSError),
+        os.fdopen(screen, "rb", buffering=0) as reader,
+    ):  # Linux ends a terminal with an error.
         while part := reader.read(4096):
             shown += part
     assert "weighted features" in process.communicate()[0]

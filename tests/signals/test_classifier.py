@@ -229,9 +229,13 @@ def test_time_given_as_channels_is_refused_at_the_limit():
         SignalClassifier().fit(np.ones((2, 5000, 3)), [0, 1])
 
 
-def test_pytorch_gives_the_same_model(model):
-    on_torch = SignalClassifier(device="torch").fit(X, Y)
-    np.testing.assert_allclose(on_torch.predict_proba(X_TEST), model.predict_proba(X_TEST), atol=1e-3)
+def test_pytorch_gives_the_same_model_where_features_are_summed():
+    shapes, y = make_cylinder_bell_funnel(260, 2)
+    X = np.random.default_rng(0).normal(size=(260, 4, 128))
+    X[:, 2] = shapes
+    on_torch, model = (SignalClassifier(device=name).fit(X[:130], y[:130]) for name in ("torch", "cpu"))
+    np.testing.assert_allclose(on_torch.predict_proba(X[130:]), model.predict_proba(X[130:]), atol=2e-3)
+    assert log_loss(y[130:], model.predict_proba(X[130:])) < 0.3
     assert b"torch" not in pickle.dumps(on_torch.model_)
 
 

@@ -73,7 +73,12 @@ def fit_logistic(
     return LinearFit(point[1:], point[0] - centre @ point[1:], value, residuals, _curvatures(fitted, targets))
 
 
-def weighted_grams(features: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+def summed_loss(scores: np.ndarray, targets: Targets) -> float:
+    """The loss that `fit_logistic` minimises, without the penalty."""
+    return _loss_and_fit(scores, targets)[0]
+
+
+def _weighted_grams(features: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
     """(outputs, features, features): F' diag(c) F for each column c of `curvatures`."""
     columns = np.ascontiguousarray(features.T)
     return np.stack([(columns * curvature) @ features for curvature in np.ascontiguousarray(curvatures.T)])
@@ -102,7 +107,7 @@ def _newton_step(
     Several classes are coupled, and the blocks then precondition conjugate gradients: the whole
     Hessian would cost as many times more as there are classes.
     """
-    blocks = weighted_grams(design, _curvatures(fitted, targets)) + np.diag(stiffness[:, 0])
+    blocks = _weighted_grams(design, _curvatures(fitted, targets)) + np.diag(stiffness[:, 0])
     inverses = np.linalg.inv(blocks)
 
     def precondition(vector: np.ndarray) -> np.ndarray:

@@ -129,7 +129,7 @@ def _fit_sliding(training: Training, banks: Banks, pilot: Targets) -> list[Candi
     is_exact = len(signals) < 2 * count
     seen = pilot if is_exact else pilot[: count // 4]
     features, scaling = scaled_features(banks, signals[: len(seen)], seen, device)
-    candidates = fit_pooled(features, scaling, pilot, device) if is_exact else []
+    candidates = fit_pooled(features, scaling, pilot, training.rng, device) if is_exact else []
     del features
     if len(signals) > count:
         candidates.append(fit_sketched(signals, training.targets, scaling, count, training.rng, device))

@@ -25,7 +25,7 @@ from featlift.tables.windows.fitting import fit_windows
 from featlift.tables.windows.lookups import fit_lookups, lookup_keys
 
 _HANDFUL = 14
-_SHARE_THAT_EARNS_CENTRES = 0.15
+_SHARE_THAT_EARNS_CENTRES = 0.3
 _SECOND_PILOT_ROWS = 2400
 
 

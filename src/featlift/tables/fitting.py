@@ -43,7 +43,7 @@ def fit_table(rows: Part | Source, task: Task, settings: Settings) -> Model:
             settings.max_terms,
             settings.families,
             reader.classes,
-            teacher=lambda: fit_default(standard, settings, reader.classes, None).held_out,
+            teach=lambda: fit_default(standard, settings, reader.classes, None),
             unit=(reader.shift, reader.scale),
         )
     model = fit_default(standard, settings, reader.classes, Stream(source, reader) if source else None).model

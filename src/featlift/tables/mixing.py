@@ -11,7 +11,10 @@ from featlift.linear.loss import constant_scores, mean_loss
 from featlift.linear.targets import Targets
 from featlift.model.model import Candidate
 
-K = dict(pull=20.0, sharp=0.0, least=0.05)
+_PULL_IN_ROWS = 20.0
+_LEAST_SHARE = 0.05
+# Boosted trees are scored by single members, but predict as their mean, refitted on every row.
+_UNDERRATED = {"boosted": 2.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +33,18 @@ class Mix:
 
 
 def mix(candidates: dict[str, Candidate], targets: Targets) -> Mix:
-    """Calibrate each family, then blend them with a pull towards equal shares, which small tables need."""
+    """Calibrate each family, then blend them with a pull towards shares set by their own losses, which small tables need."""
     alone = {name: blend([candidate.held_out], targets) for name, candidate in candidates.items()}
     names = [name for name, fit in alone.items() if fit.weights[0] > 0]
     while names:
         fits = [alone[name] for name in names]
         scores = [candidates[name].held_out * alone[name].weights[0] + alone[name].bias for name in names]
         losses = np.array([fit.loss for fit in fits]) + 1e-12
-        prior = (losses.min() / losses) ** K["sharp"]
+        prior = (losses.min() / losses) ** 3 * [_UNDERRATED.get(name, 1) for name in names]
         # The squared error is a log likelihood only once it is divided by the noise.
-        pull = K["pull"] * (1 if targets.are_classes else losses.min())
+        pull = _PULL_IN_ROWS * (1 if targets.are_classes else losses.min())
         together = blend(scores, targets, prior / prior.sum(), pull)
-        is_kept = together.weights >= K["least"] * together.weights.sum()
+        is_kept = together.weights >= _LEAST_SHARE * together.weights.sum()
         if is_kept.all():
             weights = together.weights * [fit.weights[0] for fit in fits]
             bias = together.bias + together.weights @ [fit.bias for fit in fits]

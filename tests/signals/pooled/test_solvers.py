@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from featlift.device import Device
 from featlift.linear.ridge import fit_dual_ridge
 from featlift.linear.targets import Targets
 from featlift.signals.pooled.dual import descend, solve_dual
@@ -10,7 +11,7 @@ from featlift.signals.pooled.fitting import row_products
 @pytest.mark.parametrize("shape", [(3, 7), (40, 30_000), (1300, 50)])
 def test_row_products_match_one_product(shape):
     matrix = np.random.default_rng(0).normal(size=shape).astype(np.float32)
-    np.testing.assert_allclose(row_products(matrix), matrix @ matrix.T, atol=shape[1] * 1e-5)
+    np.testing.assert_allclose(row_products(matrix, Device()), matrix @ matrix.T, atol=shape[1] * 1e-5)
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(200) % 7])

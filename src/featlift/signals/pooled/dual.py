@@ -40,13 +40,17 @@ def solve_dual(gram: np.ndarray, targets: Targets) -> RidgeFit:
     unit, mean = float(targets.weights @ gram.diagonal()) / len(gram), targets.mean(targets.values)
     centred = root * (targets.values - mean)
     # A constant feature as large as all the others leaves the bias all but free.
-    system = (gram + np.float32(targets.mean(gram.diagonal()))) * (root @ root.T).astype(np.float32)
+    system, factors = gram + np.float32(targets.mean(gram.diagonal())), root.astype(np.float32)
+    system *= factors
+    system *= factors.T
+    diagonal = system.diagonal().copy()
 
     @cache
     def fit(place: int) -> RidgeFit:
         penalty = unit * PENALTIES[place]
+        np.fill_diagonal(system, diagonal + penalty)
         try:
-            factor = whitener(system + np.diag(np.full(len(gram), penalty, np.float32)), Device())
+            factor = whitener(system, Device())
         except np.linalg.LinAlgError:  # Rounding outweighed the penalty.
             return fit(place + 1)
         dual = factor @ (factor.T @ centred.astype(np.float32))

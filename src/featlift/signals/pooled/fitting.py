@@ -5,6 +5,7 @@ Where a pattern may lie anywhere, the parts only add noise; where its place matt
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -25,7 +26,8 @@ from featlift.signals.pooled.sliding import pooled_features
 _VARIANCE_FLOOR = 0.2
 _LEAST_VARIANCE = 1e-11
 _VALUES_PER_TASK = 2**18
-_ROWS_PER_TILE = 640
+_ROWS_PER_TILE, _ROWS_PER_SUM = 640, 16
+_SUMMED, _LEAST_BANKS_FOR_SUMS, _LEAST_ROWS_FOR_SUMS = 3, 20, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,18 +80,47 @@ def scaled_features(
     return features, Scaling(banks, *np.hstack(thread_map(scale, slices(features.shape[1], width))))
 
 
-def fit_pooled(features: Any, scaling: Scaling, targets: Targets, device: Device) -> list[Candidate]:
-    def fit(columns: slice) -> Candidate:
-        view = features[:, columns]
-        ridge = solve_dual(device.get(view @ view.T) if device.is_torch else row_products(view), targets)
+def fit_pooled(
+    features: Any, scaling: Scaling, targets: Targets, rng: np.random.Generator, device: Device
+) -> list[Candidate]:
+    """With many banks the parts' inner products cost the most, so their features are summed in threes."""
+    signs = random_signs(len(scaling.means), rng)
+
+    def fit(columns: slice, summed: int) -> Candidate:
+        view, factors = features[:, columns], signs[columns].reshape(summed, -1)
+        if summed > 1:
+            view = signed_sums(lambda rows: features[rows, columns], len(features), factors, device)
+        ridge = solve_dual(row_products(view, device), targets)
         weights = device.get(device.put(ridge.weights.T, "float32") @ view)
+        weights = np.tile(weights, summed) * signs[columns] if summed > 1 else weights
         return scaling.candidate(weights, columns, ridge.bias, ridge.held_out)
 
-    return thread_map(fit, scaling.views)
+    is_large = len(scaling.banks) >= _LEAST_BANKS_FOR_SUMS and len(features) >= _LEAST_ROWS_FOR_SUMS
+    whole, parts = scaling.views
+    return thread_map(lambda task: fit(*task), [(whole, 1), (parts, _SUMMED if is_large else 1)])
 
 
-def row_products(matrix: np.ndarray) -> np.ndarray:
+def random_signs(count: int, rng: np.random.Generator) -> np.ndarray:
+    """In a sum of features with these signs, the products of different features cancel on average."""
+    return rng.integers(2, size=count, dtype=np.int8) * np.float32(2) - 1
+
+
+def signed_sums(features_at: Callable[[slice], Any], count: int, factors: np.ndarray, device: Device) -> Any:
+    """(count, sums): each row's features times the (terms, sums) `factors`, added up over the terms."""
+    xp, placed = device.xp, device.put(factors)
+    sums = xp.empty((count, factors.shape[1]), dtype=xp.float32, device=device.place)
+
+    def fill(rows: slice) -> None:
+        sums[rows] = xp.einsum("nts,ts->ns", features_at(rows).reshape(-1, *factors.shape), placed)
+
+    thread_map(fill, slices(count, count if device.is_torch else _ROWS_PER_SUM))
+    return sums
+
+
+def row_products(matrix: Any, device: Device) -> np.ndarray:
     """`matrix @ matrix.T` on all threads: by tiles of rows, and while those are few also by columns."""
+    if device.is_torch:
+        return device.get(matrix @ matrix.T)
     count, width = matrix.shape
     tiles = slices(count, -(-count // -(-count // _ROWS_PER_TILE)))
     pairs = [(top, left) for top, left in product(tiles, tiles) if top.start >= left.start]

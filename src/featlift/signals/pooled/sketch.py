@@ -20,12 +20,12 @@ from featlift.model.model import Candidate
 from featlift.parallel import slices, thread_map
 from featlift.signals.pooled.banks import INTERVALS, SHAPES, STATISTICS
 from featlift.signals.pooled.dual import PENALTIES, descend
-from featlift.signals.pooled.fitting import Scaling, features_of, row_products
+from featlift.signals.pooled.fitting import Scaling, features_of, random_signs, row_products, signed_sums
 
 # As many as one bank has features, so that they divide evenly.
 SUMS = len(INTERVALS) * STATISTICS * SHAPES
 _FOLDS = 4
-_ROWS_PER_BLOCK, _ROWS_PER_TASK = 4096, 16
+_ROWS_PER_BLOCK = 4096
 _FIRST_TRIED = 5
 
 
@@ -38,7 +38,7 @@ def fit_sketched(
     device: Device,
 ) -> Candidate:
     """The first `n_scored` signals get held-out scores, from the folds that they are not in."""
-    signs = rng.choice(np.array([-1, 1], np.float32), len(scaling.means))
+    signs = random_signs(len(scaling.means), rng)
     signs[scaling.views[0]] *= 6**0.5  # The whole signal counts as much as its six parts.
     factors, folds = (signs * scaling.factors).reshape(-1, SUMS), targets.folds(_FOLDS, rng)
     size = factors.shape[1] + 1
@@ -51,7 +51,7 @@ def fit_sketched(
             scored[rows[rows < n_scored]] = device.get(sums[: int((rows < n_scored).sum())])
             root = np.sqrt(targets.weights[rows, None])
             sums *= device.put(root, "float32")
-            grams[fold] += device.get(sums.T @ sums) if device.is_torch else row_products(sums.T)
+            grams[fold] += row_products(sums.T, device)
             moments[fold] += device.get(sums.T @ device.put(root * targets.values[rows], "float32"))
             progress.advance("signals", done := done + len(rows), len(signals))
     weights, held_out = _cross_validated(grams, moments, scored, folds[:n_scored], targets[:n_scored])
@@ -61,15 +61,11 @@ def fit_sketched(
 
 def _sketch(signals: np.ndarray, scaling: Scaling, factors: np.ndarray, device: Device) -> Any:
     """(n, sums + 1): the last column is 1, for the bias."""
-    xp, offsets = device.xp, device.put((scaling.means.reshape(factors.shape) * factors).sum(axis=0))
-    sums = xp.ones((len(signals), factors.shape[1] + 1), dtype=xp.float32, device=device.place)
-
-    def fill(rows: slice) -> None:
-        features = features_of(scaling.banks, signals[rows], device).reshape(-1, *factors.shape)
-        sums[rows, :-1] = xp.einsum("nbs,bs->ns", features, device.put(factors)) - offsets
-
-    thread_map(fill, slices(len(signals), _ROWS_PER_BLOCK if device.is_torch else _ROWS_PER_TASK))
-    return sums
+    sums = signed_sums(
+        lambda rows: features_of(scaling.banks, signals[rows], device), len(signals), factors, device
+    )
+    sums -= device.put((scaling.means.reshape(factors.shape) * factors).sum(axis=0))
+    return device.xp.concatenate([sums, device.xp.ones_like(sums[:, :1])], axis=1)
 
 
 def _cross_validated(

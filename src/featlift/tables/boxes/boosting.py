@@ -9,11 +9,11 @@ import numpy as np
 from featlift.jit import compiled
 from featlift.linear.targets import Targets
 from featlift.tables.boxes.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
-from featlift.tables.boxes.trees import descend
+from featlift.tables.boxes.trees import add_leaf_values, descend
 from featlift.tables.simd import LANES, exp_negative, f32, u64
 
 # In log odds. Unbounded steps diverge where a class is very rare.
-MAX_STEP = 4.0
+_MAX_STEP = 4.0
 _ROWS_AT_ONCE = 1024
 
 
@@ -31,44 +31,66 @@ class Goal(NamedTuple):
     def slopes(self, scores: np.ndarray) -> np.ndarray:
         """(rows, 2 * outputs): each row's weighted negative gradients, then its curvatures."""
         slopes = np.empty((len(scores), 2 * scores.shape[1]), f32)
-        _find_slopes(self, scores.astype(f32), np.arange(len(scores), dtype=np.int32), slopes)
+        find_slopes(self, scores.astype(f32), np.arange(len(scores), dtype=np.int32), slopes)
         return slopes
 
 
 @compiled
-def _find_slopes(goal: Goal, scores: np.ndarray, rows: np.ndarray, slopes: np.ndarray) -> None:
+def find_slopes(goal: Goal, scores: np.ndarray, rows: np.ndarray, slopes: np.ndarray) -> None:
     values, weights, is_log_loss = goal
     outputs = scores.shape[1]
+    # The exponentials get a loop of their own over all rows and classes, which vectorises.
+    powers = np.empty((len(rows), outputs), f32)
+    flat = powers.reshape(-1)
+    if outputs == 1:
+        for place in range(len(rows)):
+            flat[place] = scores[u64(rows[place]), 0]
+        for place in range(len(rows) if is_log_loss else 0):
+            odds = exp_negative(abs(flat[place]))
+            flat[place] = (f32(1) if flat[place] > 0 else odds) / (f32(1) + odds)
+        for place in range(len(rows)):
+            row, p = u64(rows[place]), flat[place]
+            slopes[place, 0] = weights[row] * (values[row, 0] - p)
+            slopes[place, 1] = weights[row] * (p * (f32(1) - p) if is_log_loss else f32(1))
+        return
     for place in range(len(rows)):
         row = u64(rows[place])
-        weight = weights[row]
-        if not is_log_loss:
-            for k in range(outputs):
-                slopes[place, k], slopes[place, outputs + k] = (
-                    weight * (values[row, k] - scores[row, k]),
-                    weight,
-                )
-        elif outputs == 1:
-            odds = exp_negative(abs(scores[row, 0]))
-            p = (f32(1) if scores[row, 0] > 0 else odds) / (f32(1) + odds)
-            slopes[place, 0], slopes[place, 1] = weight * (values[row, 0] - p), weight * p * (f32(1) - p)
-        else:
-            top, total = scores[row, 0], f32(0)
-            for k in range(outputs):
-                top = max(top, scores[row, k])
-            for k in range(outputs):
-                slopes[place, k] = exp_negative(top - scores[row, k])
-                total += slopes[place, k]
-            for k in range(outputs):
-                p = slopes[place, k] / total
-                slopes[place, k] = weight * (values[row, k] - p)
-                slopes[place, u64(outputs + k)] = weight * p * (f32(1) - p)
+        top = scores[row, 0] if is_log_loss else f32(0)
+        for k in range(outputs if is_log_loss else 0):
+            top = max(top, scores[row, k])
+        for k in range(outputs):
+            powers[place, k] = top - scores[row, k]
+    for place in range(len(flat) if is_log_loss else 0):
+        flat[place] = exp_negative(flat[place])
+    for place in range(len(rows)):
+        row, total = u64(rows[place]), f32(0)
+        for k in range(outputs):
+            total += powers[place, k]
+        scale, weight = f32(1) / total if is_log_loss else f32(-1), weights[row]
+        for k in range(outputs):
+            p = powers[place, k] * scale
+            slopes[place, k] = weight * (values[row, k] - p)
+            slopes[place, u64(outputs + k)] = weight * (p * (f32(1) - p) if is_log_loss else f32(1))
+
+
+@compiled
+def newton_step(gradient: float, curvature: float, growth: Growth, is_log_loss: bool) -> float:
+    step = gradient / (curvature + growth.penalty)
+    return growth.rate * (min(max(step, -_MAX_STEP), _MAX_STEP) if is_log_loss else step)
 
 
 @compiled
 def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
     """More classes than lanes share them, with random partners and signs: a sketch of the gradient."""
     outputs = slopes.shape[1] // 2
+    if outputs == 1:  # The other lanes stay zero.
+        for place in range(len(rows)):
+            lanes[place, 0], lanes[place, CURVATURE], lanes[place, COUNT] = (
+                slopes[place, 0],
+                slopes[place, 1],
+                1,
+            )
+        return
     lane_of, signs = np.empty(outputs, u64), np.empty(outputs, f32)
     for k in range(outputs):
         other = draw(state, k + 1) if outputs > CURVATURE else k
@@ -104,16 +126,16 @@ def boost(
     sizes, all_columns = np.empty(n_trees, np.int64), np.empty(n_trees * 2 * most_leaves, np.int32)
     all_masks = np.empty((n_trees * most_leaves, words), u64)
     all_values, shares = np.empty((n_trees * most_leaves, outputs), f32), np.empty(n_trees * most_leaves, f32)
-    slopes, lanes = np.empty((n_rows, 2 * outputs), f32), np.empty((n_rows, LANES), f32)
+    slopes, lanes = np.empty((n_rows, 2 * outputs), f32), np.zeros((n_rows, LANES), f32)
     codes = np.empty((n_rows, binned.codes.shape[1]), np.uint8)
     sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order)
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
-    leaf_of, total = np.empty(2 * most_leaves, np.int32), np.empty(2 * outputs, f32)
-    places, nodes = np.empty(n_rows, np.int32), np.empty(_ROWS_AT_ONCE, np.int32)
+    leaf_of = np.empty(2 * most_leaves, np.int32)
+    places = np.empty(n_rows, np.int32)
     n_nodes = n_leaves = 0
     for tree in range(n_trees):
         rows = samples[tree]
-        _find_slopes(goal, scores, rows, slopes)
+        find_slopes(goal, scores, rows, slopes)
         _fill_lanes(slopes, rows, state, lanes)
         for place in range(n_rows):
             places[place] = place
@@ -130,24 +152,28 @@ def boost(
                 for word in range(words):
                     all_masks[n_nodes - n_leaves, word] = masks[node, word]
             else:
-                for k in range(2 * outputs):
-                    total[k] = 0
-                for place in range(spans[node, 0], spans[node, 1]):
-                    for k in range(2 * outputs):
-                        total[k] += slopes[u64(places[u64(place)]), k]
-                for k in range(outputs):
-                    step = total[k] / (total[outputs + k] + growth.penalty)
-                    step = min(max(step, -MAX_STEP), MAX_STEP) if goal.is_log_loss else step
-                    all_values[n_leaves, k] = growth.rate * step
+                for k in range(outputs):  # Sums in registers beat a short inner loop.
+                    gradient = curvature = 0.0
+                    for place in range(spans[node, 0], spans[node, 1]):
+                        gradient += slopes[u64(places[u64(place)]), k]
+                        curvature += slopes[u64(places[u64(place)]), u64(outputs + k)]
+                    all_values[n_leaves, k] = newton_step(gradient, curvature, growth, goal.is_log_loss)
                 leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
                 n_leaves += 1
             n_nodes += 1
         for first in range(0, len(scores), _ROWS_AT_ONCE):
-            part = nodes[: min(_ROWS_AT_ONCE, len(scores) - first)]
-            descend(binned.codes, first, columns, masks, children, np.int64(0), spans[size - 1, 2], part)
-            for place in range(len(part)):
-                leaf = u64(leaf_of[u64(part[place])])
-                for k in range(outputs):
-                    scores[u64(first + place), k] += all_values[leaf, k]
+            part = np.empty((1, min(_ROWS_AT_ONCE, len(scores) - first)), np.int32)
+            descend(
+                binned.codes,
+                first,
+                columns,
+                masks,
+                children,
+                np.int64(0),
+                spans[size - 1, 2],
+                leaf_of,
+                part[0],
+            )
+            add_leaf_values(part, all_values, scores[first:])
     forks = all_masks[: n_nodes - n_leaves].copy()
     return sizes, all_columns[:n_nodes].copy(), forks, all_values[:n_leaves].copy(), shares[:n_leaves].copy()

@@ -21,25 +21,11 @@ from featlift.tables.crowd import spread_of
 from featlift.tables.streams.refinement import Refinable
 from featlift.tables.training import FOLDS, Training
 
-K = dict(
-    depth=6,
-    frac=0.3,
-    cuts=4,
-    pen=1.0,
-    rate=0.1,
-    mrate=2.0,
-    patience=2,
-    tol=0.002,
-    most=40,
-    ftrees=96,
-    fdepth=18,
-    fcuts=2,
-    ffrac=0.3,
-    batch=10,
-    dgrow=0.7,
-    many=60000,
-    mgrow=0.3,
-)
+_TREES_PER_STEP = 10
+_PATIENCE = 2
+_LEAST_GAIN, _LEAST_LOG_LOSS_GAIN = 0.002, 2e-4
+_MOST_ROWS_FOR_EVERY_FOLD = 60_000
+_FOREST_TREES = 64
 _ROWS_PER_TREE = 32_768
 _MOST_FOREST_ROWS = 20_000
 
@@ -72,10 +58,18 @@ class Booster:
 
     @classmethod
     def of(
-        cls, binned: Binned, goal: Goal, growth: Growth, rows: np.ndarray, start: np.ndarray, seed: int
+        cls,
+        binned: Binned,
+        goal: Goal,
+        growth: Growth,
+        rows: np.ndarray,
+        start: np.ndarray,
+        rng: np.random.Generator,
     ) -> Booster:
         scores = np.tile(start.astype(np.float32), (len(binned.codes), 1))
-        return cls(binned, goal, growth, rows.astype(np.int32), scores, np.array([seed], np.uint64))
+        return cls(
+            binned, goal, growth, rows.astype(np.int32), scores, rng.integers(2**62, size=1).astype(np.uint64)
+        )
 
     def grow(self, count: int) -> None:
         """Add trees. Each sees the next stretch of the rows, if there are too many for one."""
@@ -96,9 +90,9 @@ def _binned(training: Training) -> Binned:
     return Binned(training.codes, bin_counts(training.edges), training.encoder.levels > 0, order)
 
 
-def _columns_per_split(binned: Binned, share: float) -> int:
+def _columns_per_split(binned: Binned) -> int:
     count = len(binned.order)
-    return int(min(count, max(2, np.ceil(min(share * count, 2.5 * count**0.5)))))
+    return int(min(count, max(2, np.ceil(min(0.3 * count, 2.5 * count**0.5)))))
 
 
 def _mean_block(batches: list[Batch], members: int, training: Training, held_out: np.ndarray) -> BoxBlock:
@@ -118,61 +112,58 @@ def fit_boosted(training: Training, most_values: int) -> Candidate | None:
     binned, targets, scored = _binned(training), training.targets, training.scored
     if not len(binned.order):
         return None
-    size = max(0, np.log2(len(training) / 2000))
-    rate = K["rate"] * (K["mrate"] if targets.n_outputs > 1 else 1)
+    doublings = max(0, np.log2(len(training) / 2000))  # Larger tables get deeper trees, and more.
     growth = Growth(
-        K["depth"] + int(K["dgrow"] * min(size, 4)),
-        _columns_per_split(binned, K["frac"]),
-        K["cuts"],
-        K["pen"],
-        rate,
+        6 + int(0.35 * doublings),
+        _columns_per_split(binned),
+        4,
+        0.01,
+        0.6,
+        0.2 if targets.n_outputs > 1 else 0.1,
     )
-    members = min(int(training.folds.max()) + 1, FOLDS if len(training) < K["many"] else 2)
+    members = min(int(training.folds.max()) + 1, FOLDS if len(training) < _MOST_ROWS_FOR_EVERY_FOLD else 2)
     held = [np.flatnonzero(training.folds % members == member) for member in range(members)]
     goal, start, rng = Goal.of(targets), constant_scores(targets), training.rng("boosted")
     others = [np.delete(np.arange(len(training)), rows) for rows in held]
-    boosters = [Booster.of(binned, goal, growth, rows, start, rng.integers(2**62)) for rows in others]
-    best, losses, last_gain = np.empty(0), [np.inf], 0
-    for step in range(1, int(K["most"] * (1 + K["mgrow"] * size)) + 1):
-        thread_map(lambda booster: booster.grow(K["batch"]), boosters)
-        advance("trees", step * K["batch"], 0)
-        held_out = np.empty_like(scored.values)
+    boosters = [Booster.of(binned, goal, growth, rows, start, rng) for rows in others]
+    held_out, mark, stalls = np.empty_like(scored.values), np.inf, 0
+    for step in range(1, int(40 + 12 * doublings) + 1):
+        thread_map(lambda booster: booster.grow(_TREES_PER_STEP), boosters)
+        advance("trees", step * _TREES_PER_STEP, 0)
         for booster, rows in zip(boosters, held, strict=True):
             held_out[rows] = booster.scores[rows]
+        # The trees after the last gain are kept: the members' mean overfits later than each of them.
         loss = mean_loss(held_out, scored)
-        last_gain = step if loss < losses[last_gain] * (1 - K["tol"]) else last_gain
-        best = held_out if loss < min(losses) else best
-        losses.append(loss)
-        n_values = members * sum(batch.values.size for batch in boosters[0].batches)
-        if step - last_gain >= K["patience"] or n_values > most_values:
+        is_gain = loss < mark * (1 - _LEAST_GAIN) - _LEAST_LOG_LOSS_GAIN * targets.are_classes
+        mark, stalls = (loss, 0) if is_gain else (mark, stalls + 1)
+        if stalls == _PATIENCE or members * sum(b.values.size for b in boosters[0].batches) > most_values:
             break
-    batches = [batch for booster in boosters for batch in booster.batches[: np.argmin(losses)]]
-    boosted = Boosted(_mean_block(batches, members, training, best), start, members)
-    return Refinable((boosted.block,), start, best, boosted.sums, partial(boosted.refined, training))
+    batches = [batch for booster in boosters for batch in booster.batches]
+    boosted = Boosted(_mean_block(batches, members, training, held_out), start, members, growth)
+    block = boosted.on_every_row(training) if len(held[0]) > len(training) / 12 else boosted.block
+    return Refinable((block,), start, held_out, boosted.sums, partial(boosted.refined, training))
 
 
 def fit_forest(training: Training, most_values: int) -> Candidate | None:
     """Deep trees that each leave out a random fold. A row is scored by those that left it out."""
     binned, targets, n_scored = _binned(training), training.targets, len(training.folds)
-    rounds = min(K["ftrees"] // FOLDS, most_values // targets.values.size)
+    rounds = min(_FOREST_TREES // FOLDS, most_values // targets.values.size)
     if not len(binned.order) or len(training) > _MOST_FOREST_ROWS or rounds < 4:
         return None
-    growth = Growth(K["fdepth"], _columns_per_split(binned, K["ffrac"]), K["fcuts"], 1e-3, 1.0)
+    growth = Growth(18, _columns_per_split(binned), 2, 0.0, 1e-3, 1.0)
     goal, mean = Goal.of(targets)._replace(is_log_loss=False), targets.mean(targets.values)
 
     def grow_round(number: int) -> tuple[list[Batch], np.ndarray]:
         rng = training.rng(f"forest {number}")
         folds, batches, held_out = targets.folds(FOLDS, rng), [], np.empty_like(targets.values)
         for fold in range(folds.max() + 1):
-            tree = Booster.of(binned, goal, growth, np.flatnonzero(folds != fold), mean, rng.integers(2**62))
+            tree = Booster.of(binned, goal, growth, np.flatnonzero(folds != fold), mean, rng)
             tree.grow(1)
             batches += tree.batches
             np.copyto(held_out, tree.scores, where=(folds == fold)[:, None])
         return batches, held_out[:n_scored]
 
     grown = thread_map(grow_round, range(rounds))
-    batches, held_out = (
-        [batch for some, _ in grown for batch in some],
-        sum(scores for _, scores in grown) / rounds,
-    )
+    batches = [batch for some, _ in grown for batch in some]
+    held_out = np.mean([scores for _, scores in grown], axis=0)
     return Candidate((_mean_block(batches, len(batches), training, held_out),), mean, held_out)

@@ -36,6 +36,7 @@ class Growth(NamedTuple):
     depth: int
     columns: int
     cuts: int
+    cuts_per_row: float
     penalty: float
     rate: float
 
@@ -65,7 +66,8 @@ def grow_tree(
     `rows` is reordered so that `spans[i]` holds node i's (start, stop, depth) in it.
     """
     codes, deck = binned.codes, binned.order.copy()
-    stride = masks.shape[1] * 64
+    # Off a power of two, or the same bin of every column would compete for one place in the cache.
+    stride = masks.shape[1] * 64 + 6
     histograms = np.zeros((growth.columns * stride + 2, LANES), f32)
     filled, keys = np.empty(stride, np.int64), np.empty(stride, f32)
     seen, spare = np.zeros(masks.shape[1], u64), np.empty(len(rows), rows.dtype)
@@ -167,7 +169,7 @@ def _best_cut(
         whole += histograms[total, lane] ** 2
     whole *= f32(1 + 1e-5) / (curvature + penalty)
     best, best_cut, gaps_left = whole, 0, False
-    step = max(1, (used - has_gaps) // growth.cuts)
+    step = max(1, (used - has_gaps) // (growth.cuts + int(rows * growth.cuts_per_row)))
     for side in range(1 + has_gaps):
         for lane in range(LANES):
             histograms[left, lane] = histograms[first, lane] if side else 0

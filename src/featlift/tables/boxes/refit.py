@@ -11,14 +11,14 @@ from featlift.linear.targets import Targets
 from featlift.model.model import Candidate
 from featlift.parallel import slices, thread_map
 from featlift.tables.boxes.block import BoxBlock
-from featlift.tables.boxes.boosting import MAX_STEP, Goal
-from featlift.tables.boxes.trees import add_leaf_values, find_leaves
-from featlift.tables.simd import u64
+from featlift.tables.boxes.boosting import Goal, find_slopes, newton_step
+from featlift.tables.boxes.growing import Growth
+from featlift.tables.boxes.trees import Routes, add_leaf_values, find_leaves
+from featlift.tables.simd import f32, u64
 from featlift.tables.streams.refinement import Totals
 from featlift.tables.training import Training
 
 _CURVATURE_ROWS = 200_000
-_RATE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,67 +28,123 @@ class Boosted:
     block: BoxBlock
     start: np.ndarray
     members: int
+    growth: Growth
 
-    def _trees(self, member: int) -> range:
+    def _trees(self, member: int) -> tuple[int, int]:
         count = len(self.block.trees.sizes) // self.members
-        return range(member * count, (member + 1) * count)
+        return member * count, (member + 1) * count
 
-    def _visit(self, member: int, codes: np.ndarray, targets: Targets | None, sums: np.ndarray) -> np.ndarray:
-        """One member's scores. With targets, the rows' slopes are added to their leaves' `sums`."""
-        trees, scores = self._trees(member), np.zeros((len(codes), len(self.start)))
-        for rows in slices(len(codes), 512):
-            leaves = find_leaves(codes[rows], self.block.trees.routes, trees.start, trees.stop)
+    def _blank_sums(self) -> np.ndarray:
+        return np.zeros((len(self.block.weights), 2 * len(self.start)))
+
+    def _visit(self, member: int, codes: np.ndarray, targets: Targets, sums: np.ndarray) -> np.ndarray:
+        """One member's scores. The rows' slopes there are added to their leaves' `sums`."""
+        scores = np.zeros((len(codes), len(self.start)))
+        for rows in slices(len(codes), 1024):
+            leaves = find_leaves(codes[rows], self.block.trees.routes, *self._trees(member))
             add_leaf_values(leaves, self.block.weights, scores[rows])
             scores[rows] = self.start + self.members * scores[rows]
-            if targets is not None:
-                _add_to_leaves(leaves, Goal.of(targets[rows]).slopes(scores[rows]), sums)
+            _add_to_leaves(leaves, Goal.of(targets[rows]).slopes(scores[rows]), sums)
         return scores
+
+    def _swept(
+        self, codes: np.ndarray, targets: Targets, starts: list[np.ndarray], sums: np.ndarray
+    ) -> np.ndarray:
+        """Boost again from each member's `starts`, with the trees' shapes fixed. Returns the leaves' steps."""
+        goal, routes, steps = Goal.of(targets), self.block.trees.routes, np.zeros_like(self.block.weights)
+
+        def sweep(member: int) -> None:
+            _sweep(
+                codes,
+                routes,
+                *self._trees(member),
+                goal,
+                starts[member].astype(f32),
+                self.growth,
+                sums,
+                steps,
+            )
+
+        thread_map(sweep, range(self.members))
+        return steps / self.members
+
+    def on_every_row(self, training: Training) -> BoxBlock:
+        """The block with the leaves that each member would have, had it not left out its fold."""
+        codes, start = (
+            training.codes.take(self.block.sources, axis=1),
+            np.tile(self.start, (len(training), 1)),
+        )
+        weights = self._swept(codes, training.targets, [start] * self.members, self._blank_sums())
+        return replace(self.block, weights=weights)
 
     def sums(self, inputs: np.ndarray, targets: Targets) -> np.ndarray:
         """(leaves, 2 * outputs): the summed negative gradients of each leaf's rows, then their curvatures."""
-        codes, sums = self.block.codes(inputs), np.zeros((len(self.block.weights), 2 * len(self.start)))
+        codes, sums = self.block.codes(inputs), self._blank_sums()
         thread_map(lambda member: self._visit(member, codes, targets, sums), range(self.members))
         return sums
 
     def refined(self, training: Training, totals: Totals) -> Candidate:
-        """Sweep once through the trees on the sample, with its gradients shifted to be those of all rows."""
+        """Sweep through the trees on the sample, with its slopes shifted to be those of all rows."""
         rows, outputs = training.fitting_rows(min(_CURVATURE_ROWS, len(training) - 1)), len(self.start)
-        codes, targets = self.block.codes(training.inputs[rows]), training.targets[rows]
-        goal, routes, values = Goal.of(targets), self.block.trees.routes, self.block.weights.copy()
-        whole = totals.sums * (targets.weights.sum() / totals.weight)
-        before, now, steps = np.zeros_like(whole), np.zeros_like(whole), np.zeros_like(values)
-        bounds = np.append(0, np.cumsum((self.block.trees.sizes + 1) // 2))
-
-        def sweep(member: int) -> None:
-            scores = self._visit(member, codes, targets, before)
-            for tree in self._trees(member):
-                leaves, own = (
-                    find_leaves(codes, routes, tree, tree + 1),
-                    slice(bounds[tree], bounds[tree + 1]),
-                )
-                _add_to_leaves(leaves, goal.slopes(scores), now)
-                gradient = (now[own] + whole[own] - before[own])[:, :outputs]
-                curvature = np.maximum(now[own], whole[own])[:, outputs:] + 1
-                steps[own] = _RATE * np.clip(gradient / curvature, -MAX_STEP, MAX_STEP)
-                add_leaf_values(leaves, steps, scores)
-
-        thread_map(sweep, range(self.members))
-        refitted = replace(self, block=replace(self.block, weights=values + steps / self.members))
-        held_out, codes = (
-            np.empty_like(training.scored.values),
-            self.block.codes(training.inputs[: len(training.folds)]),
+        codes, targets, own = (
+            self.block.codes(training.inputs[rows]),
+            training.targets[rows],
+            self._blank_sums(),
+        )
+        starts = thread_map(lambda member: self._visit(member, codes, targets, own), range(self.members))
+        shifts = totals.sums * (targets.weights.sum() / totals.weight) - own
+        shifts[:, outputs:] = np.maximum(shifts[:, outputs:], 0)  # The larger curvature is the safe one.
+        weights = self.block.weights + self._swept(codes, targets, starts, shifts)
+        refitted, held_out = (
+            replace(self, block=replace(self.block, weights=weights)),
+            training.scored.values.copy(),
         )
         for member in range(self.members):
-            own = training.folds % self.members == member
-            held_out[own] = refitted._visit(member, codes[own], None, now)
+            held = np.flatnonzero(training.folds % self.members == member)
+            held_out[held] = refitted._visit(
+                member, self.block.codes(training.inputs[held]), training.targets[held], own
+            )
         return Candidate((refitted.block,), self.start, held_out)
 
 
 @compiled
 def _add_to_leaves(leaves: np.ndarray, slopes: np.ndarray, sums: np.ndarray) -> None:
     for tree in range(leaves.shape[0]):
+        if slopes.shape[1] == 2:  # The inner loop would cost more than its body.
+            for row in range(leaves.shape[1]):
+                leaf = u64(leaves[tree, row])
+                sums[leaf, 0] += slopes[row, 0]
+                sums[leaf, 1] += slopes[row, 1]
+            continue
         for row in range(leaves.shape[1]):
             leaf = u64(leaves[tree, row])
-            for k in range(0, slopes.shape[1], 2):
-                sums[leaf, u64(k)] += slopes[row, u64(k)]
-                sums[leaf, u64(k + 1)] += slopes[row, u64(k + 1)]
+            for k in range(slopes.shape[1]):
+                sums[leaf, k] += slopes[row, k]
+
+
+@compiled
+def _sweep(
+    codes: np.ndarray,
+    routes: Routes,
+    start: int,
+    stop: int,
+    goal: Goal,
+    scores: np.ndarray,
+    growth: Growth,
+    sums: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    outputs = scores.shape[1]
+    rows, slopes = np.empty(len(codes), np.int32), np.empty((len(codes), 2 * outputs), f32)
+    for row in range(len(rows)):
+        rows[row] = row
+    for tree in range(start, stop):
+        leaves = find_leaves(codes, routes, tree, tree + 1)
+        find_slopes(goal, scores, rows, slopes)
+        _add_to_leaves(leaves, slopes, sums)
+        # A tree has one more leaf than forks, which gives its leaves' numbers from its nodes'.
+        end = routes.roots[tree + 1] if tree + 1 < len(routes.roots) else len(routes.children)
+        for leaf in range((routes.roots[tree] + tree) // 2, (end + tree + 1) // 2):
+            for k in range(outputs):
+                steps[leaf, k] = newton_step(sums[leaf, k], sums[leaf, outputs + k], growth, goal.is_log_loss)
+        add_leaf_values(leaves, steps, scores)

@@ -99,9 +99,10 @@ def descend(
     children: np.ndarray,
     root: int,
     depth: int,
+    numbers: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
-    """Fill `nodes` with the leaf of each row from `first` on. Rows move a level at a time, to overlap."""
+    """Fill `nodes` with the leaf number of each row from `first` on. Rows move in step, to overlap."""
     for place in range(len(nodes)):
         nodes[place] = root
     for _ in range(depth):
@@ -109,6 +110,8 @@ def descend(
             node = u64(nodes[place])
             code = codes[u64(first + place), u64(columns[node])]
             nodes[place] = children[node] + goes_right(masks, node, code)
+    for place in range(len(nodes)):
+        nodes[place] = numbers[u64(nodes[place])]
 
 
 @compiled
@@ -117,10 +120,17 @@ def find_leaves(codes: np.ndarray, routes: Routes, start: int, stop: int) -> np.
     roots, depths, columns, masks, children, numbers = routes
     leaves = np.empty((stop - start, len(codes)), np.int32)
     for tree in range(start, stop):
-        nodes = leaves[tree - start]
-        descend(codes, 0, columns, masks, children, roots[tree], depths[tree], nodes)
-        for row in range(len(nodes)):
-            nodes[row] = numbers[u64(nodes[row])]
+        descend(
+            codes,
+            np.int64(0),
+            columns,
+            masks,
+            children,
+            roots[tree],
+            depths[tree],
+            numbers,
+            leaves[tree - start],
+        )
     return leaves
 
 

@@ -56,7 +56,9 @@ def find_directions(sample: Sample, rng: np.random.Generator) -> list[Direction]
     if linear.loss <= _LEAST_SHARE * variance:
         return []
     residuals = sample.targets.values - sample.points @ linear.weights - linear.bias
-    guesses = np.vstack([np.ones(len(sample.scales)), sample.scales.min() / sample.scales, linear.weights.T[:1]])
+    guesses = np.vstack(
+        [np.ones(len(sample.scales)), sample.scales.min() / sample.scales, linear.weights.T[:1]]
+    )
     found: list[Direction] = []
     while len(found) < _MOST_WAVES:
         least = _LEAST_SHARE * variance / (3 if found else 1)

@@ -20,21 +20,20 @@ from featlift.tables.space import Space
 from featlift.tables.streams.refinement import Refinable, Totals
 from featlift.tables.training import Training
 
-K = dict(dof=2.0, pgrow=-0.25, first=8e9)
 # The curvature is estimated well from this many rows for each centre.
 _ROWS_PER_CENTRE_SOLVED = 16
-_LEAST_ROWS_SOLVED = 20_000
+_LEAST_ROWS_SOLVED = 12_000
 
 
 def useful_centres(training: Training, pilot: Pilot) -> int:
     """Centres beyond a few for each effective parameter add nothing. Those grow with the rows."""
     growth = len(training) / len(pilot.fit.held_out)
-    return int(max(len(pilot.basis), K["dof"] * pilot.fit.freedom * growth**0.7))
+    return int(max(len(pilot.basis), 2 * pilot.fit.freedom * growth**0.7))
 
 
 def cheap_centres(training: Training) -> int:
     """The centres that can be tried before kernels have shown their worth."""
-    return int((K["first"] / len(training)) ** 0.5) if len(training) < 30_000 else 512
+    return max(400, int(5.5e6 / len(training)))
 
 
 def fit_kernels(training: Training, pilot: Pilot, n_centres: int) -> Candidate:
@@ -50,7 +49,7 @@ def fit_kernels(training: Training, pilot: Pilot, n_centres: int) -> Candidate:
     targets = _centred(training.targets[rows], mean)
     spread_out = points[:: max(1, len(points) // (2 * n_centres * size))]
     basis = Basis(group_means(spread_out, n_centres, size), pilot.basis.power, training.device)
-    penalty = fit.penalty * (len(points) / len(fit.held_out)) ** K["pgrow"]
+    penalty = fit.penalty * (len(points) / len(fit.held_out)) ** -0.25
     fitted = _Fitted(training, pilot, mean, solve(basis, points, targets, penalty))
     if rows.start == 0:
         return fitted.candidate(fitted.solution.held_out(points[:n_scored], targets[:n_scored]) + mean)

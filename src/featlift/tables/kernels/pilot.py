@@ -15,7 +15,11 @@ from featlift.tables.kernels.solver import Basis
 from featlift.tables.space import Space
 from featlift.tables.training import Training
 
-K = dict(rows=600, g2=1.0, g1=1.0, step=3.0, lo=-2, hi=4, pen=np.logspace(-3, 2, 9))
+_ROWS = 600
+_PENALTIES = np.logspace(-3, 2, 9)
+# At rung 0, a typical pair of rows is this far apart, by the kernel's power. Each rung triples that.
+_TYPICAL_DISTANCE = {1: 2.0, 2: 1.0}
+_LOWEST_RUNG, _HIGHEST_RUNG = -2, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +35,14 @@ class Pilot:
 
 
 def run_pilot(
-    training: Training, space: Space, power: int, rows_per_centre: int, n_rows: int = 0, first_rung: int = 0
+    training: Training,
+    space: Space,
+    power: int,
+    rows_per_centre: int,
+    n_rows: int = _ROWS,
+    first_rung: int = 0,
 ) -> Pilot | None:
     """Walk along the ladder of widths for as long as the leave-one-out error falls."""
-    n_rows = n_rows or K["rows"]
     rows = np.linspace(0, len(training) - 1, min(n_rows, len(training))).round().astype(np.intp)
     points, targets = space.points(training.inputs[rows]), training.targets[rows]
     centres = group_means(points, min(n_rows // min(rows_per_centre, 3), 600), rows_per_centre)
@@ -44,16 +52,18 @@ def run_pilot(
 
     @cache
     def at(rung: int) -> Pilot:
-        stretch = np.float32((K[f"g{power}"] * K["step"] ** rung / typical) ** (1 / power))
+        stretch = float((_TYPICAL_DISTANCE[power] * 3.0**rung / typical) ** (1 / power))
         basis = Basis(centres * stretch, power, Device())
         whitener = basis.whitener()
-        fit = fit_ridge(basis.at(points * stretch) @ whitener, targets, K["pen"], rescaled_error)
+        fit = fit_ridge(basis.at(points * stretch) @ whitener, targets, _PENALTIES, rescaled_error)
         fit = replace(fit, weights=whitener @ fit.weights)
         return Pilot(space, rung, space.stretched(stretch), basis, fit, rows_per_centre)
 
+    if power == 1 and n_rows == _ROWS:  # A Laplace kernel's width matters too little to search at first.
+        return at(0)
     rung, way = (
         (first_rung + 1, 1) if at(first_rung + 1).fit.loss < at(first_rung).fit.loss else (first_rung, -1)
     )
-    while K["lo"] <= rung + way <= K["hi"] and at(rung + way).fit.loss < at(rung).fit.loss:
+    while _LOWEST_RUNG <= rung + way <= _HIGHEST_RUNG and at(rung + way).fit.loss < at(rung).fit.loss:
         rung += way
     return at(rung)

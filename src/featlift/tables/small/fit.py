@@ -1,44 +1,44 @@
 """Fit a model of a few readable rules.
 
-Rules chosen on a small table's labels fit their noise. So they are chosen to imitate the default model's
-held-out scores, mixed with the labels. Only where a handful of rules beats that model outright are they
-taken as they are: the truth is then simple, and the imitation would blur it.
+Rules chosen on a small table's labels fit their noise, so they are chosen to imitate the default model.
+Only where a handful of rules on the labels beats that model outright are those taken instead: the truth
+is then simple, and imitation would blur it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from featlift.linear.logistic import fit_logistic
-from featlift.linear.loss import constant_scores, mean_loss, probabilities
+from featlift.linear.loss import constant_scores, mean_loss
 from featlift.linear.targets import Targets
 from featlift.model.model import Model
 from featlift.parallel import thread_map
+from featlift.tables.columns import Column
+from featlift.tables.default import Fit
 from featlift.tables.small.block import RuleBlock
 from featlift.tables.small.conditions import Condition, Products
 from featlift.tables.small.grid import Grid
+from featlift.tables.small.lesson import Lesson
 from featlift.tables.small.rounding import to_digits
 from featlift.tables.small.search import Prices, Search, State
 from featlift.tables.training import Training
 
-_MOST_RULES, _MOST_CONDITIONS = 100, 4
+_MOST_RULES, _MOST_CONDITIONS, _MOST_COLUMNS = 100, 4, 300
 _TAUGHT_ROWS, _SEARCHED_ROWS, _WEIGHED_CELLS = 8000, 20_000, 400_000
-_MOST_COLUMNS = 300
-_LABEL_SHARE = 0.3
-_PENALTY = 0.1
 _HANDFULS = (1, 2, 5)
+_PENALTY = 0.1
 # Imitating leaves little noise to fit, so prices are low. On labels a condition must pay for its choice.
 _TAUGHT_PRICES = Prices(rule=0.3, further_condition=0.6, odd_threshold=0.6, ramp=0.0, weight=_PENALTY)
-_LABEL_PRICES = Prices(rule=7.0, further_condition=7.0, odd_threshold=2.0, ramp=3.0, weight=_PENALTY / 20)
+_LABEL_PRICES = Prices(rule=7.0, further_condition=7.0, odd_threshold=3.0, ramp=3.5, weight=_PENALTY / 20)
 # Shares of a numeric target's variance.
-_LEAST_NOISE = 1e-4
-_LEAST_SEARCHED_NOISE, _GUESSED_NOISE = 0.05, 0.25
+_LEAST_NOISE, _LEAST_SEARCHED_NOISE, _GUESSED_NOISE = 1e-4, 0.05, 0.25
 
-Teacher = Callable[[], np.ndarray]
+Rules = list[tuple[Condition, ...]]
 
 
 def fit_small(
@@ -46,50 +46,64 @@ def fit_small(
     max_terms: int,
     families: Collection[str],
     classes: np.ndarray | None,
-    teacher: Teacher,
+    teach: Callable[[], Fit],
     unit: tuple[float, float],
 ) -> Model:
-    """At most `max_terms` rules. `teacher` gives held-out scores, and large tables do without it.
+    """At most `max_terms` rules. `teach` fits the default model, which large tables do without.
 
-    Numeric targets are standardised; `unit` is their mean and spread, in which the weights are rounded.
+    Numeric targets come standardised; `unit` is their mean and spread, in which the weights are rounded.
     """
     is_additive = "boxes" not in families and {"columns", "windows"} & set(families)
-    grid = Grid(
-        training.inputs[:_SEARCHED_ROWS],
-        {place: training.encoder.columns[place] for place in _shortlist(training)},
-    )
-    targets, state = _search(
-        training, grid, min(max_terms, _MOST_RULES), 1 if is_additive else _MOST_CONDITIONS, teacher
-    )
-    rules = [tuple(map(grid.condition, rule)) for rule in state.rules]
-    return _weighed(training, rules, targets, classes, unit)
+    columns = {place: training.encoder.columns[place] for place in _shortlist(training)}
+    plan = _Plan(training, columns, min(max_terms, _MOST_RULES), 1 if is_additive else _MOST_CONDITIONS)
+    lesson, rules = plan.untaught() if len(training) > _TAUGHT_ROWS else plan.taught(teach())
+    weights, bias = _weigh(rules, lesson, unit)
+    kept = np.flatnonzero(weights.any(axis=1))
+    spreads = Products(rules).values(training.inputs[:_SEARCHED_ROWS]).std(axis=0)
+    block = RuleBlock(weights[kept], tuple(rules[place] for place in kept), spreads[kept])
+    return Model(training.encoder, (block,) if len(kept) else (), bias, classes)
 
 
-def _search(
-    training: Training, grid: Grid, size: int, most_conditions: int, teacher: Teacher
-) -> tuple[Targets, State]:
-    """The rules, and the targets that their weights should fit."""
-    labels, handfuls = training.targets, sorted({min(size, few) for few in _HANDFULS})
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """Each way of searching returns the rules, and what their weights should fit."""
 
-    def search(targets: Targets, prices: Prices, noise: float) -> Search:
+    training: Training
+    columns: dict[int, Column]
+    size: int
+    most_conditions: int
+
+    @property
+    def _labels(self) -> Lesson:
+        return Lesson(self.training.inputs, self.training.targets)
+
+    @property
+    def _handfuls(self) -> list[int]:
+        return sorted({min(self.size, few) for few in _HANDFULS})
+
+    def _search(self, lesson: Lesson, prices: Prices, noise: float) -> Search:
         # Squared errors are nats only once they are divided by the variance of the noise.
-        prices = prices if labels.are_classes else prices.times(max(noise, _LEAST_SEARCHED_NOISE))
-        return Search(grid, targets[:_SEARCHED_ROWS], prices, most_conditions, training.rng("rules"))
+        prices = prices if lesson.targets.are_classes else prices.times(max(noise, _LEAST_SEARCHED_NOISE))
+        grid, targets = Grid(lesson.inputs[:_SEARCHED_ROWS], self.columns), lesson.targets[:_SEARCHED_ROWS]
+        return Search(grid, targets, prices, self.most_conditions, self.training.rng("rules"))
 
-    if len(training) > _TAUGHT_ROWS:
-        return labels, search(labels, _LABEL_PRICES._replace(weight=_PENALTY), _GUESSED_NOISE).run(
-            [*handfuls, size]
+    def untaught(self) -> tuple[Lesson, Rules]:
+        search = self._search(self._labels, _LABEL_PRICES._replace(weight=_PENALTY), _GUESSED_NOISE)
+        search.run([*self._handfuls, self.size])
+        return self._labels, search.rules
+
+    def taught(self, teacher: Fit) -> tuple[Lesson, Rules]:
+        lesson = Lesson.taught(self.training, teacher.model, teacher.held_out)
+        loss = mean_loss(teacher.held_out, self.training.scored)
+        pupil, plain = (
+            self._search(lesson, _TAUGHT_PRICES, loss),
+            self._search(self._labels, _LABEL_PRICES, loss),
         )
-    held_out = teacher()
-    teacher_loss = mean_loss(held_out, training.scored)
-    lesson = probabilities(held_out)[:, -labels.n_outputs :] if labels.are_classes else held_out
-    mixed = lesson + _LABEL_SHARE * (training.scored.values - lesson)
-    taught = replace(labels, values=np.vstack([mixed, labels.values[len(mixed) :]]))
-    plain, pupil = search(labels, _LABEL_PRICES, teacher_loss), search(taught, _TAUGHT_PRICES, teacher_loss)
-    imitation, simple = thread_map(
-        lambda run: run(), [partial(pupil.run, [size]), partial(plain.run, handfuls)]
-    )
-    return (labels, plain.run([size])) if _is_the_truth(simple, labels, teacher_loss) else (taught, imitation)
+        runs = [partial(pupil.run, [self.size]), partial(plain.run, self._handfuls)]
+        if not _is_the_truth(thread_map(lambda run: run(), runs)[1], self.training.targets, loss):
+            return lesson, pupil.rules
+        plain.run([self.size])
+        return self._labels, plain.rules
 
 
 def _is_the_truth(simple: State, labels: Targets, teacher_loss: float) -> bool:
@@ -102,35 +116,27 @@ def _is_the_truth(simple: State, labels: Targets, teacher_loss: float) -> bool:
 
 
 def _shortlist(training: Training) -> list[int]:
-    """Of very many columns, those whose bins go most with the targets."""
-    if training.encoder.n_inputs <= _MOST_COLUMNS:
-        return list(range(training.encoder.n_inputs))
+    """The columns to search, in an order that their content sets; of very many, the most correlated."""
+    order = training.column_order
+    if len(order) <= _MOST_COLUMNS:
+        return order.tolist()
     codes, targets = training.codes[:2000].astype(np.float32), training.targets[:2000]
     codes -= codes.mean(axis=0)
     products = (targets.values - targets.values.mean(axis=0)).T.astype(np.float32) @ codes
     strengths = (products**2).sum(axis=0) / (np.einsum("nd,nd->d", codes, codes) + 1)
-    return np.sort(np.argsort(-strengths, kind="stable")[:_MOST_COLUMNS]).tolist()
+    return order[np.argsort(-strengths[order], kind="stable")[:_MOST_COLUMNS]].tolist()
 
 
-def _weighed(
-    training: Training,
-    rules: list[tuple[Condition, ...]],
-    targets: Targets,
-    classes: np.ndarray | None,
-    unit: tuple[float, float],
-) -> Model:
-    """Fit the weights on the exact features of more rows, and round them to what is printed."""
-    rows = slice(max(_SEARCHED_ROWS, _WEIGHED_CELLS // targets.n_outputs))
-    features, (shift, scale) = Products(rules).values(training.inputs[rows]), unit
-    fit = fit_logistic(features, targets[rows], _PENALTY, tolerance=0.01)
-    if not targets.are_classes:  # The less noise there is, the less should be shrunk, and rounded.
-        noise = max(mean_loss(features @ fit.weights + fit.bias, targets[rows]), _LEAST_NOISE)
-        fit = fit_logistic(features, targets[rows], _PENALTY * noise)
-    precision = 1.0 if targets.are_classes else scale * 10 * np.sqrt(noise)
-    weights, bias = (
-        to_digits(fit.weights * scale, precision, 3),
-        to_digits(fit.bias * scale + shift, precision, 3),
+def _weigh(rules: Rules, lesson: Lesson, unit: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the weights and bias on more rows, and round them to what is printed."""
+    rows = slice(max(_SEARCHED_ROWS, _WEIGHED_CELLS // lesson.targets.n_outputs))
+    features, targets, (shift, scale) = (
+        Products(rules).values(lesson.inputs[rows]),
+        lesson.targets[rows],
+        unit,
     )
-    kept = np.flatnonzero(weights.any(axis=1))
-    block = RuleBlock(weights[kept], tuple(rules[place] for place in kept), features.std(axis=0)[kept])
-    return Model(training.encoder, (block,) if len(kept) else (), bias, classes)
+    fit, precision = fit_logistic(features, targets, _PENALTY, tolerance=0.01), 1.0
+    if not targets.are_classes:  # The less noise there is, the less should be shrunk, and rounded.
+        noise = max(mean_loss(features @ fit.weights + fit.bias, targets), _LEAST_NOISE)
+        fit, precision = fit_logistic(features, targets, _PENALTY * noise), 10 * scale * np.sqrt(noise)
+    return to_digits(fit.weights * scale, precision, 3), to_digits(fit.bias * scale + shift, precision, 3)

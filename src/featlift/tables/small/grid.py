@@ -116,26 +116,25 @@ class Grid:
         ]
         return [Choice(choice.line, int(pick), choice.is_negated) for pick in nearest]
 
-    def sharpened(self, choice: Choice, rows: np.ndarray, values: np.ndarray) -> list[Choice]:
-        """The step near a choice that best divides the target `values` of some rows, between the cuts."""
+    def sharpened(self, choice: Choice, rows: np.ndarray, values: np.ndarray) -> Choice:
+        """The step near a choice that best divides the target `values` of some rows."""
         line = self.lines[choice.line]
         if line.kind != "numbers":
-            return []
+            return choice
         low, high = line.shapes[choice.pick]
         cells = self._cells[line.column]
         near = np.flatnonzero(rows & (line.codes >= low) & (line.codes <= high + 1) & ~np.isnan(cells))
         near = near[np.argsort(cells[near], kind="stable")]
         places = np.flatnonzero(np.diff(cells[near]) > 0)
-        if len(places) < 2:
-            return []
+        if not len(places):
+            return choice
         surpluses = np.cumsum(values[near] - values[near].mean(axis=0), axis=0)[places]
         best = places[((surpluses**2).sum(axis=1) / ((places + 1) * (len(near) - places - 1))).argmax()]
+        pick, next_code = line.codes[near[best : best + 2]]
+        if pick < next_code:
+            return Choice(choice.line, int(pick), choice.is_negated)
         threshold = _rounder(self._columns[line.column])(cells[near[[best]]], cells[near[[best + 1]]])
-        return [
-            Choice(
-                choice.line, int(min(line.codes[near[best]], high)), choice.is_negated, float(threshold[0])
-            )
-        ]
+        return Choice(choice.line, int(min(pick, high)), choice.is_negated, float(threshold[0]))
 
     def _bins(self, n_rows: int) -> Bins:
         codes = np.array([line.codes for line in self.lines], np.uint8).reshape(-1, n_rows)

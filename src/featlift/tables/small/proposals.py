@@ -65,10 +65,15 @@ class Proposer:
             for place, choice in enumerate(rule):
                 rest = rule[:place] + rule[place + 1 :]
                 others = self.grid.neighbours(choice)
-                others += self.grid.sharpened(choice, self.grid.feature(rest) > 0.5, self.targets.values)
                 others += [choice._replace(is_negated=not choice.is_negated)] if rest else []
                 tweaks += [rest, *(tuple(sorted((*rest, other))) for other in others)]
         return [rule for rule in tweaks if rule and self._is_readable(rule)]
+
+    def sharpened(self, rule: Rule, choice: Choice) -> Rule:
+        """The rule with one step or ramp replaced by the step that best divides the targets near it."""
+        rest = tuple(other for other in rule if other != choice)
+        step = self.grid.sharpened(choice, self.grid.feature(rest) > 0.5, self.targets.values)
+        return tuple(sorted((*rest, step)))
 
     def _is_readable(self, rule: Rule) -> bool:
         """A column comes twice only as the two ends of a range."""

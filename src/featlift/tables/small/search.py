@@ -14,8 +14,9 @@ import numpy as np
 
 from featlift import progress
 from featlift.linear.forward import Moves
-from featlift.linear.logistic import LinearFit, fit_logistic
+from featlift.linear.logistic import LinearFit, fit_logistic, summed_loss
 from featlift.linear.targets import Targets
+from featlift.tables.small.conditions import Condition
 from featlift.tables.small.grid import Grid, Rule
 from featlift.tables.small.proposals import Proposer
 from featlift.tables.small.scan import scan_lanes
@@ -59,11 +60,21 @@ class Search:
         self._refused: set[Rule] = set()
         self._state = self._fitted([], np.empty((0, len(targets)), np.float32))
 
+    @property
+    def rules(self) -> list[tuple[Condition, ...]]:
+        """The best rules so far, with their conditions in the table's order and a range's low end first."""
+        rules = (map(self._grid.condition, rule) for rule in self._state.rules)
+        return [
+            tuple(sorted(rule, key=lambda condition: (condition.column, condition.is_negated)))
+            for rule in rules
+        ]
+
     def run(self, sizes: Iterable[int]) -> State:
         """Make room for each number of rules in turn. With little room, rules are perfected, not patched."""
-        for size in sizes:
+        for size in sizes if self._grid.lines else ():
             rounds, stalls, self._size = size - self._size + _SPARE_ROUNDS, 0, size
-            for done in range(rounds if self._grid.lines else 0):
+            self._refused.clear()
+            for done in range(rounds):
                 before = self._state
                 if candidates := self._candidates(is_stuck=stalls > 0):
                     self._improve(candidates)
@@ -71,7 +82,24 @@ class Search:
                 stalls = stalls + 1 if self._state is before else 0
                 if stalls == _MOST_STALLS:
                     break
+            self._sharpen()
         return self._state
+
+    def _sharpen(self) -> None:
+        """Move each threshold to its best place off the grid, if that pays at the present weights."""
+        for place in range(len(self._state.rules)):
+            for choice in self._state.rules[place]:
+                state, fit = self._state, self._state.fit
+                rule = self._proposer.sharpened(state.rules[place], choice)
+                rules, features = state.rules.copy(), state.features.copy()
+                rules[place], features[place] = rule, self._grid.feature(rule)
+                changed = np.flatnonzero(features[place] != state.features[place])
+                before, after = (
+                    summed_loss(own[:, changed].T @ fit.weights + fit.bias, self._targets[changed])
+                    for own in (state.features, features)
+                )
+                if len(changed) and after + self._price(rule) < before + self._price(state.rules[place]):
+                    self._state = self._fitted(rules, features, np.vstack([fit.bias, fit.weights]).T)
 
     def _candidates(self, is_stuck: bool) -> list[Rule]:
         rules, lanes = self._state.rules, scan_lanes(self._state.fit.residuals, self._curvatures())
@@ -120,10 +148,12 @@ class Search:
             trial = self._fitted(rules, np.vstack([assessed.features[kept], features[new : new + 1]]), guess)
             if trial.cost < assessed.cost - least / 2:
                 self._state, self._refused = trial, set()
+                prices[new : new + 1] = np.inf
+            elif old < len(assessed.rules) < self._size:
+                gains[:-1] = 0  # A rule that is never wrong has no curvature, and looks cheap to remove.
             else:
                 self._refused.update(incoming)
-            gains[slice(None) if incoming else old, new] = 0
-            prices[new : new + 1] = np.inf
+                gains[slice(None) if incoming else old, new] = 0
         self._runners_up = [
             candidates[p] for p in np.argsort(prices - moves.adding(), kind="stable")[:_RUNNERS_UP]
         ]

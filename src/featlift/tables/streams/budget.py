@@ -11,7 +11,7 @@ import pandas as pd
 from featlift.errors import require
 from featlift.tables.encoding import Table
 
-MOST_SAMPLED_ROWS = 500_000
+_MOST_SAMPLED_ROWS = 300_000
 _LEAST_SAMPLED_ROWS = 1000
 # Rows get this share. The rest is for the kernels' matrices, the trees and the block being read.
 _ROWS_SHARE = 0.6
@@ -57,4 +57,4 @@ class Budget:
             f"This table needs a memory budget of at least {needed / 1e6 + 0.5:,.0f} MB, and has "
             f"{self.size / 1e6:,.0f} MB. Raise `memory`, or use fewer columns.",
         )
-        return min(MOST_SAMPLED_ROWS, round((self.size - _FIXED_BYTES) * _ROWS_SHARE / row_bytes))
+        return min(_MOST_SAMPLED_ROWS, round((self.size - _FIXED_BYTES) * _ROWS_SHARE / row_bytes))

@@ -13,7 +13,7 @@ from featlift.tables.space import NUMBER, Space
 from featlift.tables.training import Training
 from featlift.tables.windows.block import WINDOW, WindowBlock
 
-K = dict(most=16, budget=192, ramp=2.0, ind=1.0, col=1.0, clip=0.01)
+_MOST_WINDOWS_PER_COLUMN, _MOST_WINDOWS = 16, 192
 _PENALTIES = np.logspace(-3, 2.5, 9)
 
 
@@ -24,7 +24,7 @@ def fit_windows(
     block, sizes = _layout(training, space, families)
     if not len(sizes):
         return None
-    rows = training.fitting_rows(int(np.clip(4e6 / len(sizes), 4000, 20_000)))
+    rows = training.fitting_rows(int(np.clip(4e6 / len(sizes), 4000, 8000)))
     features = block.features(training.inputs[rows])
     is_gap = np.isnan(features)
     fills = np.where(is_gap, 0, features).sum(axis=0, dtype=float) / np.maximum((~is_gap).sum(axis=0), 1)
@@ -41,11 +41,13 @@ def fit_windows(
 def _layout(training: Training, space: Space, families: Collection[str]) -> tuple[WindowBlock, np.ndarray]:
     """The features with no weights yet, and the prior size of each one's weight."""
     # A stray extreme must not squeeze a column's other values together, but a numeric target may follow it.
-    tail = K["clip"] if training.targets.are_classes else 0
+    tail = 0.01 if training.targets.are_classes else 0
     ends = _quantiles(training.ordered, np.array([tail, 1 - tail]))
     ends = np.where(ends[:, :1] < ends[:, 1:], ends, _quantiles(training.ordered, np.array([0, 1])))
     numbers = space.columns[space.codes == NUMBER]
-    count = min(K["most"], K["budget"] // max(1, len(numbers))) if "windows" in families else 1
+    count = (
+        min(_MOST_WINDOWS_PER_COLUMN, _MOST_WINDOWS // max(1, len(numbers))) if "windows" in families else 1
+    )
     knots = _quantiles(
         training.ordered, np.linspace(tail, 1 - tail, max(count, 1 + ("columns" not in families)) + 1)
     )[numbers]
@@ -58,9 +60,7 @@ def _layout(training: Training, space: Space, families: Collection[str]) -> tupl
         np.append(ends[columns, 0], knots[owner, step]),
         np.append(ends[columns, 1], knots[owner, step + 1]),
     )
-    sizes = np.append(
-        np.where(codes == NUMBER, K["col"], K["ind"]), K["ramp"] / np.sqrt(rises.sum(axis=1)[owner])
-    )
+    sizes = np.append(np.ones(len(codes)), 1.4 / np.sqrt(rises.sum(axis=1)[owner]))
     columns, codes = np.append(columns, numbers[owner]), np.append(codes, np.full(len(owner), WINDOW))
     unknown = np.full(len(codes), np.nan)
     return WindowBlock(unknown[:, None], columns, codes, lows, highs, unknown, unknown), sizes

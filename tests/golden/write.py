@@ -1,0 +1,98 @@
+"""Write small models of the present format, with their inputs and answers: python tests/golden/write.py
+
+Once a format is released, its files are never written again: they show that old models still open.
+A new kind of record gets a new entry in `models`, and only missing files are written.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import featlift
+from featlift.files.archive import FORMAT
+from featlift.files.model_file import write_model
+from featlift.files.reading import Reading
+
+FOLDER = Path(__file__).parent / f"format{FORMAT}"
+KEPT_ROWS = 12
+
+
+def table(rng, count=400):
+    X = pd.DataFrame(rng.normal(size=(count, 3)).round(2), columns=["a", "b", "c"])
+    X["ward"] = rng.choice(["east", "west", "süd"], count)
+    X["seen"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 99, count), "D")
+    amount = (
+        np.sin(2 * X.a) * X.b + (X.c > 0.5) * (X.ward == "east") * 2 + abs(X.c) + rng.normal(size=count) / 4
+    )
+    X.loc[::9, "c"] = np.nan
+    return X, amount
+
+
+def epochs(rng, count=200):
+    """Two channels, drawn until the default model keeps all four of its families."""
+    for _ in range(100):
+        X, y = rng.normal(size=(count, 2, 16)).round(2), np.arange(count) % 2
+        X[y == 1, :, 1:3] += 0.75
+        X[y == 1, 0] *= 1.125
+        if len(featlift.SignalClassifier().fit(X, y).model_.blocks) >= 4:
+            return X, y
+    raise RuntimeError("No draw needed every family.")
+
+
+def models(rng):
+    """Each model's name, estimator and training data. Families are fitted apart, to keep the files small."""
+    X, amount = table(rng)
+    two, three = np.where(amount > 1, "high", "low"), np.digitize(amount, [0.5, 1.5])
+    bits, parity = featlift.datasets.make_parity(7)
+    shops = rng.integers(0, 300, 3000)
+    is_busy = rng.normal(size=300)[shops] + rng.normal(size=3000) / 3 > 0
+    signals, y = epochs(rng)
+
+    def of(*families):
+        return featlift.SupportFeatureClassifier(families=families)
+
+    return [
+        ("table", of("columns", "windows", "kernels"), X, two),
+        ("table_boxes", of("boxes"), X[:40], three[:40]),
+        ("table_projections", of("projections"), X, X.a + X.b > 0),
+        ("table_clusters", of("clusters"), bits, parity),
+        ("table_lookups", of("windows"), pd.DataFrame({"shop": shops}, dtype="category"), is_busy),
+        ("table_small", featlift.SupportFeatureClassifier(max_terms=6), X, two),
+        ("table_number", featlift.SupportFeatureRegressor(families=("windows",)), X, amount),
+        ("support_features", featlift.SupportFeatures(), X[:80], two[:80]),
+        ("proximal", featlift.ProximalSVC(), X, two),
+        ("signals", featlift.SignalClassifier(), signals, y),
+        ("signals_small", featlift.SignalClassifier(max_terms=4), signals, y),
+        ("lifting", featlift.DiscriminativeLifting(levels=2), signals, y),
+        (
+            "lifting_kernel",
+            featlift.DiscriminativeLifting(levels=1, kernel="gaussian"),
+            signals[:30, 0],
+            y[:30],
+        ),
+        ("vote", featlift.LocalVotingClassifier(3, levels=2), signals, y),
+    ]
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    for name, estimator, X, y in models(np.random.default_rng(0)):
+        path = FOLDER / f"{name}.featlift"
+        if path.exists():
+            continue
+        write_model(
+            estimator.fit(X, y), path, Reading("state", "high", ",", ".") if name == "table" else None
+        )
+        method = next(m for m in ("decision_function", "predict", "transform") if hasattr(estimator, m))
+        rows = X[:KEPT_ROWS]
+        arrays = {"answers": getattr(estimator, method)(rows), "method": method}
+        if isinstance(rows, pd.DataFrame):
+            rows.to_csv(path.with_suffix(".csv"), index=False)
+        else:
+            arrays["X"] = rows
+        np.savez_compressed(path.with_suffix(".npz"), **arrays)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""Tables beyond the memory budget, in blocks, on Dask and on PyTorch's tensors."""
+
+import os
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+
+from featlift import InputError, SupportFeatureClassifier, SupportFeatureRegressor
+
+SMALL = "47MB"  # Holds about 8,000 of these rows.
+
+
+@pytest.fixture(scope="module")
+def large(rings):
+    X, y = rings(60_000)
+    return pd.DataFrame(X, columns=list("abcd")), y
+
+
+@pytest.fixture(scope="module")
+def large_model(large):
+    return SupportFeatureClassifier(memory=SMALL).fit(*large)
+
+
+def loss_of(model, rings):
+    X, y = rings(20_000, 1)
+    return log_loss(y, model.predict_proba(X), labels=model.classes_)
+
+
+def blocks_of(X, y, size):
+    return [(X[start : start + size], y[start : start + size]) for start in range(0, len(y), size)]
+
+
+@pytest.mark.parametrize("family", ["kernels", "boxes"])
+def test_rows_beyond_the_sample_help(large, rings, family):
+    X, y = large
+    sampled, streamed = (
+        SupportFeatureClassifier(families=[family], memory="42MB").fit(X[:count], y[:count])
+        for count in (2400, None)
+    )
+    assert loss_of(streamed, rings) < loss_of(sampled, rings) - 0.003
+
+
+def test_blocks_give_the_model_of_the_whole(large, large_model):
+    model = SupportFeatureClassifier(memory=SMALL).fit_blocks(blocks_of(*large, 7001))
+    np.testing.assert_allclose(
+        model.predict_proba(large[0][:500]), large_model.predict_proba(large[0][:500]), atol=1e-3
+    )
+
+
+def test_a_table_sorted_by_class_is_as_good_and_keeps_a_rare_class(large, large_model, rings):
+    X, y = large[0], large[1].copy()
+    y[:2] = 2
+    order = np.argsort(y, kind="stable")
+    model = SupportFeatureClassifier(memory=SMALL).fit_blocks(blocks_of(X.iloc[order], y[order], 5000))
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert loss_of(model, rings) < loss_of(large_model, rings) + 0.01
+
+
+def test_regression_with_groups_in_blocks(large):
+    X = large[0]
+    y, groups = 50 + X.a * X.b, np.arange(len(X)) // 12_000
+    blocks = [(X[groups == group], y[groups == group], groups[groups == group]) for group in range(5)]
+    assert SupportFeatureRegressor(memory=SMALL).fit_blocks(blocks).score(X, y) > 0.95
+
+
+def test_memory_does_not_grow_with_the_rows(rings, large_model):
+    def blocks():
+        return (rings(20_000, seed, columns=30) for seed in range(25))  # 120 MB in all.
+
+    tracemalloc.start()
+    SupportFeatureClassifier(families=["boxes"], memory="60MB").fit_blocks(blocks)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6
+
+
+def test_errors_name_the_row_in_the_whole_table(large, large_model):
+    X = pd.concat([large[0]] * 5, ignore_index=True)
+    X.loc[290_001, "b"] = np.inf
+    with pytest.raises(InputError, match="row 290001"):
+        large_model.predict(X)
+    with pytest.raises(InputError, match="row 50001"):
+        SupportFeatureClassifier(memory=SMALL).fit_blocks(blocks_of(X[240_000:], large[1], 9000))
+    with pytest.raises(InputError, match="read more than once"):
+        SupportFeatureClassifier().fit_blocks(iter([large]))
+
+
+def die_on_third_read(frame, folder):
+    """The third read of a partition is the pass that sums, after those that count and sample."""
+    if len(frame) and frame.index[0] == 30_000:
+        reads = len(list(Path(folder).iterdir()))
+        (Path(folder) / str(reads)).touch()
+        if reads == 2:
+            os._exit(1)
+    return frame
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_single_machine_result(large, large_model, tmp_path):
+    distributed, frames = pytest.importorskip("dask.distributed"), pytest.importorskip("dask.dataframe")
+    X, y = large
+    table = frames.from_pandas(X, npartitions=6)
+    fragile = table.map_partitions(partial(die_on_third_read, folder=str(tmp_path)), meta=X[:0])
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
+    )
+    with cluster, distributed.Client(cluster):
+        model = SupportFeatureClassifier(memory=SMALL).fit(
+            fragile, frames.from_pandas(pd.Series(y), npartitions=6)
+        )
+        guesses = model.predict_proba(table).compute()
+    assert len(list(tmp_path.iterdir())) >= 4
+    np.testing.assert_allclose(guesses, large_model.predict_proba(X), atol=1e-3)
+
+
+def test_dask_arrays_in_any_chunks(rings):
+    arrays = pytest.importorskip("dask.array")
+    X, y = rings(900)
+    table = arrays.from_array(X, chunks=(250, 3))
+    model = SupportFeatureClassifier().fit(table, arrays.from_array(y, chunks=400))
+    assert np.array_equal(model.predict(table).compute(), SupportFeatureClassifier().fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("n_rows", [1500, 60_000])
+def test_the_gpu_code_on_cpu_tensors_gives_numpys_model(large, n_rows):
+    pytest.importorskip("torch")
+    X, y = large[0][:n_rows], large[1][:n_rows]
+    plain, tensors = (
+        SupportFeatureClassifier(families=["kernels"], device=device, memory=SMALL).fit(X, y)
+        for device in ("cpu", "torch")
+    )
+    np.testing.assert_allclose(tensors.predict_proba(X[:500]), plain.predict_proba(X[:500]), atol=0.01)
+    assert all(type(block.weights) is np.ndarray for block in tensors.model_.blocks)
+
+
+def test_a_missing_gpu_is_an_error(rings):
+    with pytest.raises(InputError, match=r"needs a CUDA GPU|\[gpu\] extra"):
+        SupportFeatureClassifier(device="cuda:99").fit(*rings(50))
