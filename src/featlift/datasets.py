@@ -51,5 +51,5 @@ def make_cylinder_bell_funnel(n: int = 300, random_state: Seed = 0) -> tuple[np.
 
 def _three_classes(n: int, random_state: Seed) -> tuple[np.ndarray, np.random.Generator]:
     require(isinstance(n, Integral) and n >= 1, f"n must be a whole number of 1 or more, not {n!r}.")
-    rng = np.random.default_rng(random_state)  # type: ignore[arg-type]
+    rng = np.random.default_rng(random_state)
     return rng.permutation(n) % 3, rng

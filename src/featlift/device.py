@@ -51,7 +51,7 @@ class Device:
     def put(self, array: Any, dtype: str | None = None) -> Any:
         """The array on this device, as "float32" or "float64" if asked."""
         if self.is_torch and isinstance(array, np.ndarray):
-            array = np.require(array, requirements="CW")  # PyTorch takes no other arrays.
+            array = np.require(array, requirements=["C", "W"])  # PyTorch takes no other arrays.
         return self.xp.asarray(array, dtype=dtype and getattr(self.xp, dtype), device=self.place)
 
     def get(self, array: Any) -> np.ndarray:

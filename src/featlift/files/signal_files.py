@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,14 @@ class SignalFile:
     signals: Signals
     labels: np.ndarray | None
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of_epochs(cls, signals: Signals, metadata: Any) -> SignalFile:
+        """Labels are the events' names, and annotations are the columns of the epochs' metadata."""
+        assert signals.labels is not None and signals.label_names is not None
+        labels = np.array([signals.label_names.get(code, str(code)) for code in signals.labels.tolist()])
+        columns = () if metadata is None else metadata.items()
+        return cls(signals, labels, {str(name): column.to_numpy() for name, column in columns})
 
     def column(self, name: str) -> np.ndarray:
         """The annotation of that name, such as `subject` or `run`."""
@@ -200,18 +209,13 @@ def _npz_labels(arrays: dict[str, np.ndarray], count: int) -> np.ndarray | None:
 
 
 def _read_epochs(path: Path) -> SignalFile:
-    """Labels are the events' names, and annotations are the epochs' metadata."""
     mne = import_extra("mne", "mne")
     path.stat()
     try:
         epochs = mne.read_epochs(path, verbose="error")
     except Exception as error:  # MNE has no error class of its own for a damaged file.
         raise InputError(f"MNE cannot read epochs from it: {error}") from None
-    signals = as_signals(epochs)
-    names = {code: name for name, code in epochs.event_id.items()}
-    labels = np.array([names.get(code, str(code)) for code in epochs.events[:, 2]])
-    metadata = {} if epochs.metadata is None else epochs.metadata
-    return SignalFile(signals, labels, {str(name): metadata[name].to_numpy() for name in metadata})
+    return SignalFile.of_epochs(as_signals(epochs), epochs.metadata)
 
 
 _READERS: dict[str, Callable[[Path], SignalFile]] = {

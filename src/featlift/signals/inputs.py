@@ -58,7 +58,7 @@ def _convert(X: Any, fitted: Layout | None) -> Signals:
     require(not hasattr(X, "toarray"), "Signals cannot be a sparse matrix: pass X.toarray().")
     if isinstance(X, Signals):
         return X
-    if _is_epochs(X):
+    if is_epochs(X):
         return _from_epochs(X, fitted)
     if hasattr(X, "columns"):
         return _from_frame(X, fitted)
@@ -67,7 +67,7 @@ def _convert(X: Any, fitted: Layout | None) -> Signals:
         if X.dtype != object or X.ndim != 1:
             return _from_array(_floats(X, "X"))
     require(len(X), f"X holds no signals. {_SHAPES}.")
-    return _from_several_epochs(X, fitted) if all(map(_is_epochs, X)) else _from_rows(X)
+    return _from_several_epochs(X, fitted) if all(map(is_epochs, X)) else _from_rows(X)
 
 
 def _floats(values: Any, name: str) -> np.ndarray:
@@ -134,7 +134,7 @@ def _times_in(names: Sequence[Any]) -> np.ndarray | None:
     return times if times.ndim == 1 and is_monotonic(times) and (times != range(len(times))).any() else None
 
 
-def _is_epochs(X: Any) -> bool:
+def is_epochs(X: Any) -> bool:
     mne = sys.modules.get("mne")  # Whoever holds epochs has imported MNE.
     return mne is not None and isinstance(X, mne.BaseEpochs)
 

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from featlift.errors import InputError, require
-from featlift.files.atomic import PathLike
 from featlift.files.signal_files import SignalFile, read_signal_file
-from featlift.signals.inputs import as_signals
+from featlift.files.signal_folders import BIDS_SUBJECT, recording_files
+from featlift.signals.inputs import as_signals, is_epochs
 from featlift.signals.layout import Signals
 
-_BIDS_SUBJECT = re.compile(r"(?<![A-Za-z0-9])sub-[A-Za-z0-9]+")
 _FILE_ENDING = re.compile(r"([-_]epo)?\.(fif|npz|tsv|ts)(\.gz)?$", re.IGNORECASE)
 
 
@@ -38,19 +36,9 @@ def named_sources(X: Any) -> dict[Any, Any]:
     return dict(zip(stems if len(set(stems)) == len(stems) else map(str, sources), sources, strict=True))
 
 
-def recording_files(paths: Iterable[PathLike]) -> list[Path]:
-    """The paths, with each folder replaced by the epoch files and .npz files below it."""
-    files = []
-    for path in map(Path, paths):
-        found = sorted(filter(_is_epochs_file, path.rglob("*"))) if path.is_dir() else [path]
-        require(found, f"The folder {path} holds no -epo.fif or .npz file.")
-        files += found
-    return files
-
-
 def subject_of(name: Any, source: Any) -> Any:
     """A recording is one subject, except that files named as in BIDS, sub-01_run-2, share theirs."""
-    found = _BIDS_SUBJECT.search(name) if _is_path(source) and isinstance(name, str) else None
+    found = BIDS_SUBJECT.search(name) if _is_path(source) and isinstance(name, str) else None
     return found.group() if found else name
 
 
@@ -79,28 +67,16 @@ def _read(source: Any, times: Any, channels: Any) -> SignalFile:
         values = np.ma.filled(source, np.nan).reshape(-1, layout.n_channels, layout.n_times)
         return SignalFile(Signals(values, np.full(len(values), layout.n_times), layout), None)
     signals = as_signals(source, times, channels)
+    if is_epochs(source):
+        return SignalFile.of_epochs(signals, source.metadata)
     if np.ptp(signals.lengths):
         signals.complete()
-    if not _is_epochs(source):
-        return SignalFile(signals, None)
-    assert signals.labels is not None and signals.label_names is not None
-    labels = np.array([signals.label_names.get(code, str(code)) for code in signals.labels.tolist()])
-    metadata = {} if source.metadata is None else source.metadata
-    return SignalFile(signals, labels, {str(name): metadata[name].to_numpy() for name in metadata})
-
-
-def _is_epochs_file(path: Path) -> bool:
-    """macOS leaves a hidden ._ file beside each one that it copies."""
-    return path.name.lower().endswith(("epo.fif", "epo.fif.gz", ".npz")) and not path.name.startswith(".")
+    return SignalFile(signals, None)
 
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _is_epochs(source: Any) -> bool:
-    return "mne" in sys.modules and isinstance(source, sys.modules["mne"].BaseEpochs)
-
-
 def _is_recording(source: Any) -> bool:
-    return _is_path(source) or _is_epochs(source)
+    return _is_path(source) or is_epochs(source)

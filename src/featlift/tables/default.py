@@ -87,7 +87,7 @@ def _families(
 
 
 def _with_more_centres(mixed: Mix, training: Training, settings: Settings, pilots: dict[str, Pilot]) -> Mix:
-    """Kernels are costly on large tables. Only the better one, and only if it counts, gets all its centres."""
+    """Kernels are costly on large tables, so only the better one, if it counts, gets all its centres."""
     name = max(sorted(pilots), key=lambda name: mixed.shares.get(name, 0), default="")
     if mixed.shares.get(name, 0) < _SHARE_THAT_EARNS_CENTRES:
         return mixed

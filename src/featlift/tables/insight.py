@@ -76,7 +76,7 @@ def similar_rows(model: Model, row: Any, table: Any, count: int) -> pd.DataFrame
     stakes = ((shares[0] ** 2 + (shares**2).mean(axis=0)) / 2).mean(axis=-1)
     apart = np.zeros(len(inputs))
     for place in np.flatnonzero(stakes):
-        apart += stakes[place] * _difference(encoder, place, own[0, place], inputs[:, place]) ** 2
+        apart += stakes[place] * _difference(encoder, int(place), own[0, place], inputs[:, place]) ** 2
     near = np.argsort(apart, kind="stable")[: max(count, _SHORTLIST)]
     reasons = ((model.split(inputs[near]).values - shares[0]) ** 2).mean(axis=-1).sum(axis=1)
     distances = np.sqrt(apart[near] + reasons)

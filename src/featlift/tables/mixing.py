@@ -33,7 +33,7 @@ class Mix:
 
 
 def mix(candidates: dict[str, Candidate], targets: Targets) -> Mix:
-    """Calibrate each family, then blend them with a pull towards shares set by their own losses, which small tables need."""
+    """Calibrate each family, then blend them. Small tables need the pull to shares set by the losses."""
     alone = {name: blend([candidate.held_out], targets) for name, candidate in candidates.items()}
     names = [name for name, fit in alone.items() if fit.weights[0] > 0]
     while names:

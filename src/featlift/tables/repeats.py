@@ -29,9 +29,8 @@ def settle_repeats(inputs: np.ndarray, targets: Targets, counts: np.ndarray) -> 
     hashes = hash_rows(_bits(targets.labels[:, None]), np.zeros(1, u64), cases)[rows]
     _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
     distinct, counts = rows[firsts], counts[rows]
-    if (counts == np.round(counts)).all() and counts.max() < 2**31:
+    if (counts == np.round(counts)).all() and counts.min() < counts.max() < 2**31:
         copies = np.bincount(kinds, counts).astype(np.int64)
-        copies //= np.gcd.reduce(copies)
     else:
         copies = np.bincount(kinds)
     _, case, outcomes = np.unique(cases[distinct], return_inverse=True, return_counts=True)
@@ -47,7 +46,7 @@ def settle_repeats(inputs: np.ndarray, targets: Targets, counts: np.ndarray) -> 
 
 
 def _are_stray(copies: np.ndarray, targets: Targets) -> np.ndarray:
-    """A few repeats in a class are a trait of the source, which new rows will share. Resampling makes more."""
+    """A few repeats are a trait of the source, which new rows will share. Resampling makes more."""
     classes = targets.codes if targets.are_classes else np.zeros(len(copies), np.intp)
     return (np.bincount(classes) >= 0.75 * np.bincount(classes, copies))[classes] & (copies <= 8)
 

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.utils import check_random_state
 
 from featlift.device import Device
-from featlift.errors import require
+from featlift.errors import InputError, require
 from featlift.model.estimator import require_count
 from featlift.tables.streams.budget import Budget
 
@@ -43,11 +43,12 @@ class Settings:
             f"families must be 'auto' or some of {', '.join(FAMILIES)}; not {given!r}.",
         )
         budget, count, state = Budget.of(estimator.memory), estimator.n_centers, estimator.random_state
-        require(
-            (count or 0) <= budget.centres,
-            f"n_centers={count} needs a memory budget of {budget.size * ((count or 0) / max(budget.centres, 1)) ** 2 / 1e6 + 1:,.0f} MB. "
-            "Raise `memory`, or use fewer centres.",
-        )
+        if count and count > budget.centres:
+            needed = budget.size * (count / max(budget.centres, 1)) ** 2
+            raise InputError(
+                f"n_centers={count} needs a memory budget of {needed / 1e6 + 1:,.0f} MB. "
+                "Raise `memory`, or use fewer centres."
+            )
         seed = abs(int(state)) if isinstance(state, Integral) else check_random_state(state).randint(2**31)
         families, device = FAMILIES if is_auto else names, Device.named(estimator.device)
         return cls(

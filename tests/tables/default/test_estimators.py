@@ -118,7 +118,7 @@ def test_thousands_of_categories_each_get_a_weight():
 def test_dates_bring_their_weekday_and_hour():
     rng = np.random.default_rng(0)
     when = pd.Series(pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 20_000, 2500), "h"))
-    y = 3.0 * (when.dt.weekday == 2) + 2.0 * (when.dt.hour == 9) + rng.normal(size=len(when)) / 4
+    y = 3.0 * (when.dt.day_of_week == 2) + 2.0 * (when.dt.hour == 9) + rng.normal(size=len(when)) / 4
     model = SupportFeatureRegressor(families=["windows", "boxes"]).fit(when[:2000].to_frame("at"), y[:2000])
     assert model.score(when[2000:].to_frame("at"), y[2000:]) > 0.85
     assert "weekday of at is Wednesday" in set(model.describe().feature)

@@ -51,15 +51,15 @@ def test_noise_gives_the_class_shares_even_when_repeated(seed, copies):
 
 
 def test_groups_are_left_out_whole():
-    rng = np.random.default_rng(0)
-    patients = np.repeat(np.arange(80), 12)
-    X, y = (
-        rng.normal(size=(80, 6))[patients] + 0.02 * rng.normal(size=(960, 6)),
-        (rng.random(80) < 0.5)[patients],
-    )
-    strangers = rng.normal(size=(300, 6))
-    assert np.abs(probabilities(X, y, strangers) - 0.5).mean() > 0.2
-    assert np.abs(probabilities(X, y, strangers, groups=patients) - 0.5).mean() < 0.15
+    """Eighty patients with random labels, each seen twelve times, say nothing about strangers."""
+    patients, confidences = np.repeat(np.arange(80), 12), []
+    for rng in map(np.random.default_rng, range(5)):
+        X = rng.normal(size=(80, 6))[patients] + 0.02 * rng.normal(size=(960, 6))
+        y, strangers = (rng.random(80) < 0.5)[patients], rng.normal(size=(300, 6))
+        guesses = [probabilities(X, y, strangers, groups=groups) for groups in (None, patients)]
+        confidences.append(np.abs(np.array(guesses) - 0.5).mean(axis=(1, 2)))
+    fooled, honest = np.mean(confidences, axis=0)
+    assert fooled > 0.2 and honest < 0.12
 
 
 @pytest.mark.parametrize("discrete", [False, True])

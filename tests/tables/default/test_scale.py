@@ -36,8 +36,9 @@ def blocks_of(X, y, size):
 
 
 @pytest.mark.parametrize("family", ["kernels", "boxes"])
-def test_rows_beyond_the_sample_help(large, rings, family):
-    X, y = large
+def test_rows_beyond_the_sample_help(rings, family):
+    rings = partial(rings, columns=8)
+    X, y = rings(60_000)
     sampled, streamed = (
         SupportFeatureClassifier(families=[family], memory="42MB").fit(X[:count], y[:count])
         for count in (2400, None)

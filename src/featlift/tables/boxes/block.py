@@ -97,7 +97,7 @@ class BoxBlock(CrowdBlock):
         return vars(self)["means"]
 
     def _by_length(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Batches of equally long boxes: their leaves, and the (conditions, boxes) places of their conditions."""
+        """Batches of equally long boxes: their leaves, and (conditions, boxes) places of conditions."""
         starts = self.conditions.starts
         lengths, batches = np.diff(starts), []
         for length in range(lengths.max() + 1):

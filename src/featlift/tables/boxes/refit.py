@@ -50,7 +50,7 @@ class Boosted:
     def _swept(
         self, codes: np.ndarray, targets: Targets, starts: list[np.ndarray], sums: np.ndarray
     ) -> np.ndarray:
-        """Boost again from each member's `starts`, with the trees' shapes fixed. Returns the leaves' steps."""
+        """Boost again from each member's `starts`, on the same trees. Returns the leaves' steps."""
         goal, routes, steps = Goal.of(targets), self.block.trees.routes, np.zeros_like(self.block.weights)
 
         def sweep(member: int) -> None:

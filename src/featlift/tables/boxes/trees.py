@@ -93,11 +93,11 @@ def goes_right(masks: np.ndarray, node: Any, code: Any) -> Any:
 @compiled
 def descend(
     codes: np.ndarray,
-    first: int,
+    first: Any,
     columns: np.ndarray,
     masks: np.ndarray,
     children: np.ndarray,
-    root: int,
+    root: Any,
     depth: int,
     numbers: np.ndarray,
     nodes: np.ndarray,

@@ -18,7 +18,7 @@ def group_means(points: np.ndarray, count: int, size: int) -> np.ndarray:
 
 @compiled
 def _group_greedily(free: np.ndarray, count: int, size: int) -> np.ndarray:
-    """The last free point takes its nearest free neighbours. `free` is (coordinates, points), and is used up."""
+    """The last free point takes its nearest free neighbours. `free`, (coordinates, points), is used up."""
     n_coordinates, left = free.shape
     centres, distances = np.empty((n_coordinates, count), f32), np.empty(left, f32)
     for centre in range(count):
