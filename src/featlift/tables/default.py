@@ -16,6 +16,7 @@ from featlift.tables.boxes.ensembles import fit_boosted, fit_forest
 from featlift.tables.directions.fit import fit_directions
 from featlift.tables.kernels.fitting import cheap_centres, fit_kernels, useful_centres
 from featlift.tables.kernels.pilot import Pilot, run_pilot
+from featlift.tables.kernels.relevance import with_relevance
 from featlift.tables.mixing import Mix, mix
 from featlift.tables.settings import Settings
 from featlift.tables.space import Space
@@ -65,7 +66,7 @@ def _families(
         own = space if power == 2 else Space.of(training, ranked=True)
         if not (pilot := run_pilot(training, own, power, settings.rows_per_centre)):
             return None
-        pilots[name] = pilot
+        pilots[name] = pilot = with_relevance(training, pilot)
         count = settings.centres(useful_centres(training, pilot))
         is_alone = wanted == {"kernels"} or settings.rows_per_centre == 1
         return fit_kernels(

@@ -154,3 +154,10 @@ def test_bad_input_names_its_cause(clinic, clinic_model):
             SupportFeatureClassifier().fit(table, labels)
     with pytest.raises(InputError, match=r"lacks columns.*'ward'"):
         clinic_model.predict(X.drop(columns="ward"))
+
+
+def test_kernels_look_past_columns_of_noise():
+    X = np.random.default_rng(0).normal(size=(1500, 12))
+    y = np.sin(X[:, 0]) * X[:, 1] + X[:, 2]
+    model = SupportFeatureRegressor(families=["kernels"]).fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.97

@@ -114,12 +114,12 @@ def fit_boosted(training: Training, most_values: int) -> Candidate | None:
         return None
     doublings = max(0, np.log2(len(training) / 2000))  # Larger tables get deeper trees, and more.
     growth = Growth(
-        6 + int(0.35 * doublings),
-        _columns_per_split(binned),
-        4,
-        0.01,
-        0.6,
-        0.2 if targets.n_outputs > 1 else 0.1,
+        depth=6 + int(0.35 * doublings),
+        columns=_columns_per_split(binned),
+        cuts=4,
+        cuts_per_row=0.01,
+        penalty=0.6,
+        rate=0.2 if targets.n_outputs > 1 else 0.1,
     )
     members = min(int(training.folds.max()) + 1, FOLDS if len(training) < _MOST_ROWS_FOR_EVERY_FOLD else 2)
     held = [np.flatnonzero(training.folds % members == member) for member in range(members)]
@@ -150,7 +150,7 @@ def fit_forest(training: Training, most_values: int) -> Candidate | None:
     rounds = min(_FOREST_TREES // FOLDS, most_values // targets.values.size)
     if not len(binned.order) or len(training) > _MOST_FOREST_ROWS or rounds < 4:
         return None
-    growth = Growth(18, _columns_per_split(binned), 2, 0.0, 1e-3, 1.0)
+    growth = Growth(18, _columns_per_split(binned), cuts=2, cuts_per_row=0.0, penalty=1e-3, rate=1.0)
     goal, mean = Goal.of(targets)._replace(is_log_loss=False), targets.mean(targets.values)
 
     def grow_round(number: int) -> tuple[list[Batch], np.ndarray]:

@@ -24,8 +24,9 @@ _LOWEST_RUNG, _HIGHEST_RUNG = -2, 4
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """The best fit found. Its width is rung `rung` of a ladder, and is built into `space` and `basis`."""
+    """The best fit found on some `rows`. Its width is rung `rung` of a ladder, and is built into `space` and `basis`."""
 
+    rows: np.ndarray
     plain_space: Space
     rung: int
     space: Space
@@ -57,7 +58,7 @@ def run_pilot(
         whitener = basis.whitener()
         fit = fit_ridge(basis.at(points * stretch) @ whitener, targets, _PENALTIES, rescaled_error)
         fit = replace(fit, weights=whitener @ fit.weights)
-        return Pilot(space, rung, space.stretched(stretch), basis, fit, rows_per_centre)
+        return Pilot(rows, space, rung, space.stretched(stretch), basis, fit, rows_per_centre)
 
     if power == 1 and n_rows == _ROWS:  # A Laplace kernel's width matters too little to search at first.
         return at(0)
