@@ -180,6 +180,8 @@ def _converted(X: Any) -> Table:
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, narwhals.DataFrame):
+        if frame.columns and set(frame.schema.values()) in ({narwhals.Float32()}, {narwhals.Float64()}):
+            return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)  # Quick, however wide.
         return pd.DataFrame({cells.name: _cells(cells) for cells in frame.iter_columns()}, copy=False)
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan, X.data)

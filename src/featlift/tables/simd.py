@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from featlift.jit import compiled
@@ -17,20 +18,44 @@ f32 = np.float32
 u64 = np.uint64  # Unsigned indices spare Numba its test for negative ones.
 
 
+_ROW = ir.VectorType(ir.FloatType(), LANES)
+
+
+def _data(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
+    return context.make_array(signature.args[place])(context, builder, arguments[place]).data
+
+
+def _row_at(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
+    """The address of a row of a C-ordered float32 array of (any, LANES). Its number is the next argument."""
+    rows = builder.bitcast(_data(context, builder, signature, arguments, place), _ROW.as_pointer())
+    number = context.cast(builder, arguments[place + 1], signature.args[place + 1], types.intp)
+    return builder.gep(rows, [number])
+
+
 def _add_lanes(_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """`target[at] += source[start]`, for C-ordered float32 arrays of (any, LANES)."""
+    """`target[at] += source[start]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(array: int, row: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-            rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), LANES).as_pointer())
-            return builder.gep(rows, [context.cast(builder, arguments[row], signature.args[row], types.intp)])
-
-        into = address(0, 1)
-        total = builder.fadd(builder.load(into, align=4), builder.load(address(2, 3), align=4))
-        builder.store(total, into, align=4)
+        into, added = (_row_at(context, builder, signature, arguments, place) for place in (0, 2))
+        builder.store(builder.fadd(builder.load(into, align=4), builder.load(added, align=4)), into, align=4)
 
     return types.void(target, at, source, start), generate
+
+
+def _drain_lanes(_context: Any, sums: Any, at: Any, source: Any, start: Any, places: Any, count: Any) -> Any:
+    """Move the rows `source[start + places[:count]]` into running `sums[at:]`, and leave zeros."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        into, rows = (_row_at(context, builder, signature, arguments, place) for place in (0, 2))
+        offsets = _data(context, builder, signature, arguments, 4)
+        total = cgutils.alloca_once_value(builder, _ROW(None))
+        with cgutils.for_range(builder, arguments[5]) as loop:
+            row = builder.gep(rows, [builder.load(builder.gep(offsets, [loop.index]))])
+            builder.store(builder.fadd(builder.load(total), builder.load(row, align=4)), total)
+            builder.store(_ROW(None), row, align=4)
+            builder.store(builder.load(total), builder.gep(into, [loop.index]), align=4)
+
+    return types.void(sums, at, source, start, places, types.intp), generate
 
 
 def _lowest_bit(_context: Any, word: Any) -> Any:
@@ -43,6 +68,7 @@ def _lowest_bit(_context: Any, word: Any) -> Any:
 
 
 add_lanes: Any = intrinsic(_add_lanes)
+drain_lanes: Any = intrinsic(_drain_lanes)
 lowest_bit: Any = intrinsic(_lowest_bit)
 
 

@@ -108,6 +108,24 @@ def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: 
 
 
 @compiled
+def _sum_rows(slopes: np.ndarray, rows: np.ndarray, start: int, stop: int, totals: np.ndarray) -> None:
+    if len(totals) < 2 * LANES:  # Sums in registers beat a short inner loop.
+        for k in range(0, len(totals), 2):
+            first = second = 0.0
+            for place in range(start, stop):
+                row = u64(rows[u64(place)])
+                first, second = first + slopes[row, u64(k)], second + slopes[row, u64(k + 1)]
+            totals[k], totals[k + 1] = first, second
+        return
+    for k in range(len(totals)):
+        totals[k] = 0
+    for place in range(start, stop):
+        row = u64(rows[u64(place)])
+        for k in range(len(totals)):
+            totals[k] += slopes[row, k]
+
+
+@compiled
 def boost(
     binned: Binned,
     goal: Goal,
@@ -131,7 +149,7 @@ def boost(
     sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order)
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
     leaf_of = np.empty(2 * most_leaves, np.int32)
-    places = np.empty(n_rows, np.int32)
+    places, totals = np.empty(n_rows, np.int32), np.empty(2 * outputs)
     n_nodes = n_leaves = 0
     for tree in range(n_trees):
         rows = samples[tree]
@@ -152,12 +170,10 @@ def boost(
                 for word in range(words):
                     all_masks[n_nodes - n_leaves, word] = masks[node, word]
             else:
-                for k in range(outputs):  # Sums in registers beat a short inner loop.
-                    gradient = curvature = 0.0
-                    for place in range(spans[node, 0], spans[node, 1]):
-                        gradient += slopes[u64(places[u64(place)]), k]
-                        curvature += slopes[u64(places[u64(place)]), u64(outputs + k)]
-                    all_values[n_leaves, k] = newton_step(gradient, curvature, growth, goal.is_log_loss)
+                _sum_rows(slopes, places, spans[node, 0], spans[node, 1], totals)
+                for k in range(outputs):
+                    step = newton_step(totals[k], totals[outputs + k], growth, goal.is_log_loss)
+                    all_values[n_leaves, k] = step
                 leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
                 n_leaves += 1
             n_nodes += 1

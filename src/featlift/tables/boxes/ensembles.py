@@ -73,7 +73,7 @@ class Booster:
 
     def grow(self, count: int) -> None:
         """Add trees. Each sees the next stretch of the rows, if there are too many for one."""
-        if len(self.rows) <= _ROWS_PER_TREE:
+        if len(self.rows) <= 1.25 * _ROWS_PER_TREE:
             samples = np.tile(self.rows, (count, 1))
         else:
             done = len(self.batches) * count * _ROWS_PER_TREE % len(self.rows)

@@ -15,7 +15,7 @@ import numpy as np
 
 from featlift.jit import compiled
 from featlift.tables.boxes.trees import goes_right
-from featlift.tables.simd import LANES, add_lanes, f32, lowest_bit, u64
+from featlift.tables.simd import LANES, add_lanes, drain_lanes, f32, lowest_bit, u64
 
 CURVATURE, COUNT = LANES - 2, LANES - 1
 MIN_LEAF_ROWS = 3
@@ -68,7 +68,7 @@ def grow_tree(
     codes, deck = binned.codes, binned.order.copy()
     # Off a power of two, or the same bin of every column would compete for one place in the cache.
     stride = masks.shape[1] * 64 + 6
-    histograms = np.zeros((growth.columns * stride + 2, LANES), f32)
+    histograms, sums = np.zeros((growth.columns * stride, LANES), f32), np.zeros((stride, LANES), f32)
     filled, keys = np.empty(stride, np.int64), np.empty(stride, f32)
     seen, spare = np.zeros(masks.shape[1], u64), np.empty(len(rows), rows.dtype)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
@@ -82,10 +82,18 @@ def grow_tree(
         for slot in range(growth.columns):
             other = slot + draw(state, len(deck) - slot)
             deck[slot], deck[other] = deck[other], deck[slot]
-        for place in range(start, stop):
-            row = u64(rows[u64(place)])
-            for slot in range(growth.columns):
-                add_lanes(histograms, slot * stride + codes[row, u64(deck[u64(slot)])], lanes, row)
+        # Three columns a pass, held in registers, take half the time of a loop over all.
+        for slot in range(0, growth.columns, 3):
+            left, first = growth.columns - slot, slot * stride
+            a, b, c = u64(deck[slot]), u64(deck[slot + (left > 1)]), u64(deck[slot + 2 * (left > 2)])
+            for place in range(start, stop):
+                row = u64(rows[u64(place)])
+                bin_a, bin_b, bin_c = codes[row, a], codes[row, b], codes[row, c]
+                add_lanes(histograms, first + bin_a, lanes, row)
+                if left > 1:
+                    add_lanes(histograms, first + stride + bin_b, lanes, row)
+                if left > 2:
+                    add_lanes(histograms, first + 2 * stride + bin_c, lanes, row)
         best = 0.0
         for slot in range(growth.columns):
             column, first, used = deck[slot], slot * stride, 0
@@ -108,15 +116,11 @@ def grow_tree(
                     histograms, first, filled, used, keys, draw(state, n_gradients), growth.penalty
                 )
             has_gaps = not is_category and filled[0] == 0
-            gain, cut, gaps_left = _best_cut(
-                histograms, first, filled, used, has_gaps, n_gradients, growth, state
-            )
+            drain_lanes(sums, 1, histograms, first, filled, used)
+            gain, cut, gaps_left = _best_cut(sums, used, has_gaps, n_gradients, growth, state)
             if gain > best:
                 best, columns[node] = gain, column
                 _write_mask(masks[node], filled, cut, used, is_category, gaps_left)
-            for place in range(used):
-                for lane in range(LANES):
-                    histograms[u64(first + filled[u64(place)]), lane] = 0
         if best > 0:
             middle = _partition(codes, columns[node], masks, node, rows, start, stop, spare)
             children[node] = size
@@ -148,51 +152,38 @@ def _sort_categories(
 
 @compiled
 def _best_cut(
-    histograms: np.ndarray,
-    first: int,
-    filled: np.ndarray,
-    used: int,
-    has_gaps: bool,
-    n_gradients: int,
-    growth: Growth,
-    state: np.ndarray,
-) -> tuple[Any, int, bool]:
-    """The best gain, the place in `filled` where its right side starts, and whether gaps go left."""
-    left, total = len(histograms) - 2, len(histograms) - 1
-    for lane in range(LANES):
-        histograms[total, lane] = 0
-    for place in range(used):
-        add_lanes(histograms, total, histograms, first + filled[u64(place)])
-    penalty, rows, curvature = f32(growth.penalty), histograms[total, COUNT], histograms[total, CURVATURE]
+    sums: np.ndarray, used: int, has_gaps: bool, n_gradients: int, growth: Growth, state: np.ndarray
+) -> tuple[Any, Any, bool]:
+    """The best gain, the number of filled bins before its right side, and whether gaps go left.
+
+    `sums[i]` adds up the first i filled bins.
+    """
+    total = u64(used)
+    penalty, rows, curvature = f32(growth.penalty), sums[total, COUNT], sums[total, CURVATURE]
     whole = f32(0)
     for lane in range(n_gradients):
-        whole += histograms[total, lane] ** 2
+        whole += sums[total, lane] * sums[total, lane]
     whole *= f32(1 + 1e-5) / (curvature + penalty)
-    best, best_cut, gaps_left = whole, 0, False
+    best, best_cut, gaps_left = whole, np.int64(0), False
     step = max(1, (used - has_gaps) // (growth.cuts + int(rows * growth.cuts_per_row)))
     for side in range(1 + has_gaps):
-        for lane in range(LANES):
-            histograms[left, lane] = histograms[first, lane] if side else 0
-        cut = int(has_gaps)
-        offset = cut + 1 + draw(state, step)
+        start, offset = u64(has_gaps - side), has_gaps + 1 + draw(state, step)
         wanted = 1 if side else offset  # The gaps by themselves are always tried.
         while wanted < used:
-            while cut < wanted:
-                add_lanes(histograms, left, histograms, first + filled[u64(cut)])
-                cut += 1
-            wanted = offset if wanted < offset else wanted + step
-            count = histograms[left, COUNT]
+            cut, wanted = u64(wanted), offset if wanted < offset else wanted + step
+            count = sums[cut, COUNT] - sums[start, COUNT]
             if count < MIN_LEAF_ROWS or rows - count < MIN_LEAF_ROWS:
                 continue
             inside = outside = f32(0)
             for lane in range(n_gradients):
-                inside += histograms[left, lane] ** 2
-                outside += (histograms[total, lane] - histograms[left, lane]) ** 2
-            part = histograms[left, CURVATURE]
+                left = sums[cut, lane] - sums[start, lane]
+                right = sums[total, lane] - left
+                inside, outside = inside + left * left, outside + right * right
+            part = sums[cut, CURVATURE] - sums[start, CURVATURE]
             gain = inside / (part + penalty) + outside / (max(curvature - part, f32(0)) + penalty)
             if gain > best:
                 # Where this node saw no gaps, later ones follow the crowd.
-                best, best_cut, gaps_left = gain, cut, side == 1 if has_gaps else 2 * count > rows
+                best, best_cut, gaps_left = gain, np.int64(cut), side == 1 if has_gaps else 2 * count > rows
     return best - whole, best_cut, gaps_left
 
 

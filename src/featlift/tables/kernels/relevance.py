@@ -50,5 +50,7 @@ def _slope_sizes(pilot: Pilot, inputs: np.ndarray) -> np.ndarray:
     sizes = np.empty(points.shape[1])
     for place, centres in enumerate(pilot.basis.centres):
         offsets = points[:, place, None] - centres
-        sizes[place] = (((offsets if pilot.basis.power == 2 else np.sign(offsets)) * values @ weights) ** 2).sum()
+        sizes[place] = (
+            ((offsets if pilot.basis.power == 2 else np.sign(offsets)) * values @ weights) ** 2
+        ).sum()
     return sizes * points.var(axis=0)

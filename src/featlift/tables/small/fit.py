@@ -84,7 +84,8 @@ class _Plan:
     def _search(self, lesson: Lesson, prices: Prices, noise: float) -> Search:
         # Squared errors are nats only once they are divided by the variance of the noise.
         prices = prices if lesson.targets.are_classes else prices.times(max(noise, _LEAST_SEARCHED_NOISE))
-        grid, targets = Grid(lesson.inputs[:_SEARCHED_ROWS], self.columns), lesson.targets[:_SEARCHED_ROWS]
+        rows = slice(np.clip(_WEIGHED_CELLS // lesson.targets.n_outputs, _TAUGHT_ROWS // 2, _SEARCHED_ROWS))
+        grid, targets = Grid(lesson.inputs[rows], self.columns), lesson.targets[rows]
         return Search(grid, targets, prices, self.most_conditions, self.training.rng("rules"))
 
     def untaught(self) -> tuple[Lesson, Rules]:
