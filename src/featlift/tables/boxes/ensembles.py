@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from featlift.linear.loss import constant_scores, mean_loss
+from featlift.linear.targets import Targets
 from featlift.model.model import Candidate
 from featlift.parallel import thread_map
 from featlift.progress import advance
@@ -90,9 +91,10 @@ def _binned(training: Training) -> Binned:
     return Binned(training.codes, bin_counts(training.edges), training.encoder.levels > 0, order)
 
 
-def _columns_per_split(binned: Binned) -> int:
-    count = len(binned.order)
-    return int(min(count, max(2, np.ceil(min(0.3 * count, 2.5 * count**0.5)))))
+def _columns_per_split(binned: Binned, targets: Targets) -> int:
+    """A number says more than a class does, so its trees can choose among more columns, and go deeper."""
+    count, boldness = len(binned.order), 1 if targets.are_classes else 5 / 3
+    return int(min(count, max(2, np.ceil(boldness * min(0.3 * count, 2.5 * count**0.5)))))
 
 
 def _mean_block(batches: list[Batch], members: int, training: Training, held_out: np.ndarray) -> BoxBlock:
@@ -114,8 +116,8 @@ def fit_boosted(training: Training, most_values: int) -> Candidate | None:
         return None
     doublings = max(0, np.log2(len(training) / 2000))  # Larger tables get deeper trees, and more.
     growth = Growth(
-        depth=6 + int(0.35 * doublings),
-        columns=_columns_per_split(binned),
+        depth=(6 if targets.are_classes else 8) + int(0.35 * doublings),
+        columns=_columns_per_split(binned, targets),
         cuts=4,
         cuts_per_row=0.01,
         penalty=0.6,
@@ -150,7 +152,7 @@ def fit_forest(training: Training, most_values: int) -> Candidate | None:
     rounds = min(_FOREST_TREES // FOLDS, most_values // targets.values.size)
     if not len(binned.order) or len(training) > _MOST_FOREST_ROWS or rounds < 4:
         return None
-    growth = Growth(18, _columns_per_split(binned), cuts=2, cuts_per_row=0.0, penalty=1e-3, rate=1.0)
+    growth = Growth(18, _columns_per_split(binned, targets), cuts=2, cuts_per_row=0.0, penalty=1e-3, rate=1.0)
     goal, mean = Goal.of(targets)._replace(is_log_loss=False), targets.mean(targets.values)
 
     def grow_round(number: int) -> tuple[list[Batch], np.ndarray]:
