@@ -1,4 +1,4 @@
-"""Sixteen float32 numbers that compiled loops treat as one.
+"""Eight or sixteen float32 numbers that compiled loops treat as one.
 
 Numba vectorises only a loop's innermost axis. Pooling needs one filter per lane, with the running
 sums held in registers across time, so it spells its vectors out. LLVM maps them to any processor.
@@ -13,11 +13,14 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
 intrinsic: Any = extending.intrinsic  # Its declared type keeps the typing context as an argument.
 
-LANES = 16
+WIDEST = 16
+# Vectors wider than the registers would spill. Arrays that Python shares with the loops allow for the widest.
+LANES = WIDEST if "+avx512f" in get_host_cpu_features() else WIDEST // 2
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

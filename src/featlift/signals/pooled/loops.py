@@ -26,6 +26,7 @@ from featlift.signals.pooled.banks import (
 )
 from featlift.signals.pooled.lanes import (
     LANES,
+    WIDEST,
     add_if_above,
     larger,
     load,
@@ -251,14 +252,14 @@ def pool(
                         store(out, at + place, load(pooled, interval * _INTERVAL + place))
             for output in range(len(weights)):
                 at = output * weights.shape[1] + bank * _INTERVAL
-                total = load(out, (row * len(weights) + output) * LANES)
+                total = load(out, (row * len(weights) + output) * WIDEST)
                 for place in range(0, _INTERVAL, LANES):
                     part = load(pooled, place) * load(weights, at + place)
                     for interval in range(1, 7):
                         feature = load(pooled, interval * _INTERVAL + place)
                         part = part + feature * load(weights, at + interval * stride + place)
                     total = total + part
-                store(out, (row * len(weights) + output) * LANES, total)
+                store(out, (row * len(weights) + output) * WIDEST, total)
 
 
 def scratch_size(length: int) -> int:

@@ -19,7 +19,7 @@ from featlift.signals.pooled.banks import (
     Banks,
     steps_of,
 )
-from featlift.signals.pooled.lanes import LANES
+from featlift.signals.pooled.lanes import WIDEST
 from featlift.signals.pooled.loops import pool, running_sums, scratch_size
 
 # About a millisecond of work. A signal costs as much as this many more samples, whatever its length.
@@ -45,9 +45,9 @@ def pooled_features(banks: Banks, signals: np.ndarray) -> np.ndarray:
 
 def pooled_scores(banks: Banks, signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`pooled_features(...) @ weights`, without that matrix. Column-major weights need no copy."""
-    lanes = np.zeros((len(signals), weights.shape[1] * LANES), np.float32)
+    lanes = np.zeros((len(signals), weights.shape[1] * WIDEST), np.float32)
     _run(banks, signals, np.require(weights.T, np.float32, ["C", "W"]), lanes)
-    return lanes.reshape(len(signals), -1, LANES).sum(axis=2, dtype=np.float64)
+    return lanes.reshape(len(signals), -1, WIDEST).sum(axis=2, dtype=np.float64)
 
 
 def _even_and_odd(filters: np.ndarray) -> np.ndarray:
