@@ -125,7 +125,7 @@ def kernels(case: str) -> dict[str, float]:
 
 
 def explain(case: str) -> dict[str, float]:
-    """SHAP's kernel explainer gets its default number of samples, and only 20 k-means centres as background."""
+    """SHAP's kernel explainer gets its default samples, and only 20 k-means centres as background."""
     import shap
 
     X, y = make_table(*parsed(case), 1)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
+from featlift.linear.line_search import backtrack
 from featlift.linear.loss import log_probabilities, mean_loss
 from featlift.linear.targets import Targets
 
@@ -50,13 +51,9 @@ def blend(
         step = _bounded_minimum(point, gradient, hessian + np.diag(stiffness), count) - point
         if -gradient @ step < 1e-5 * value:
             break
-        for length in 0.5 ** np.arange(20):
-            trial_value, trial_fit = evaluate(point + length * step)
-            if trial_value < value:
-                point, value, fitted = point + length * step, trial_value, trial_fit
-                break
-        else:
+        if not (lower := backtrack(evaluate, point, step, value)):
             break
+        point, value, fitted = lower
     weights, bias = point[:count], point[count:]
     return Blend(weights, bias, mean_loss(np.tensordot(weights, stack, 1) + bias, targets))
 

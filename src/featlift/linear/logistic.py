@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featlift.linear.line_search import backtrack
 from featlift.linear.loss import log_probabilities
 from featlift.linear.targets import Targets
 
@@ -60,13 +61,9 @@ def fit_logistic(
     for _ in range(_MAX_STEPS):
         descent = design.T @ (targets.weights[:, None] * (targets.values - fitted)) - stiffness * point
         step = _newton_step(design, fitted, targets, stiffness, descent)
-        for length in 0.5 ** np.arange(20):
-            trial_value, trial_fit = evaluate(point + length * step)
-            if trial_value < value:
-                point, value, fitted = point + length * step, trial_value, trial_fit
-                break
-        else:
+        if not (lower := backtrack(evaluate, point, step, value)):
             break
+        point, value, fitted = lower
         if not targets.are_classes or np.vdot(descent, step) < 2 * tolerance:
             break
     residuals = targets.weights[:, None] * (targets.values - fitted)

@@ -57,6 +57,16 @@ class ModelEstimator(TransformerMixin, BaseEstimator):
             raise AttributeError("The training data had no column names.")
         return np.array(names, dtype=object)
 
+    def transform(self, X: Any) -> np.ndarray:
+        """The explicit features, one column each."""
+        with self._working():
+            return self._fitted.features(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns of `transform`, in words."""
+        _check_input_features(self, input_features)
+        return np.array(self._fitted.feature_names(), dtype=object)
+
 
 class BlockEstimator(ModelEstimator):
     model_: Model
@@ -77,16 +87,6 @@ class BlockEstimator(ModelEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class, or the predicted number."""
         return self._apply(Model.predict, X)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The explicit features that the model weighs."""
-        with self._working():
-            return self._fitted.features(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The columns of `transform`, in words."""
-        check_input_features(self, input_features)
-        return np.array(self._fitted.feature_names(), dtype=object)
 
     def describe(self) -> pd.DataFrame:
         """One row per feature, most important first, with its family, importance and weights."""
@@ -124,7 +124,7 @@ class BlockClassifier(ClassifierMixin, BlockEstimator):
         return self._apply(Model.probabilities, X)
 
 
-def check_input_features(estimator: Any, input_features: Any) -> None:
+def _check_input_features(estimator: Any, input_features: Any) -> None:
     """scikit-learn's rule for the argument of `get_feature_names_out`."""
     count = estimator.n_features_in_
     if input_features is None:

@@ -88,10 +88,10 @@ class Column:
                 series = series.astype(object)
                 series = series.mask(series.isna() | series.isin([""]), np.nan)
             return series.to_numpy(np.float64, na_value=np.nan)
-        if not is_time and _KIND_OF_VALUES.get(pd.api.types.infer_dtype(series.dropna())) == "number":
-            if series.notna().any():
-                raise ValueError("numbers have no unit of time")
+        if series.isna().all():  # pandas would take bare gaps for numbers or for dates.
             return np.full(len(series), np.nan)
+        if not is_time and _KIND_OF_VALUES.get(pd.api.types.infer_dtype(series.dropna())) == "number":
+            raise ValueError("numbers have no unit of time")
         if self.kind == "duration":
             return pd.to_timedelta(series).to_numpy() / _DAY
         dates = pd.to_datetime(series, utc=True, format="ISO8601").dt.tz_localize(None)

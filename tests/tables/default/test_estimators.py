@@ -161,3 +161,9 @@ def test_kernels_look_past_columns_of_noise():
     y = np.sin(X[:, 0]) * X[:, 1] + X[:, 2]
     model = SupportFeatureRegressor(families=["kernels"]).fit(X[:1000], y[:1000])
     assert model.score(X[1000:], y[1000:]) > 0.97
+
+
+def test_a_lone_row_may_lack_its_duration():
+    X = pd.DataFrame({"stay": pd.to_timedelta([None, *range(29)], "h"), "ward": "east"})
+    model = SupportFeatureClassifier().fit(X, np.arange(30) > 15)
+    assert model.decision_function(X[:1]) == model.decision_function(X)[0]

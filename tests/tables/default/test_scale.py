@@ -3,11 +3,13 @@
 import os
 import tracemalloc
 from functools import partial
-from pathlib import Path
 
+import dask.array as arrays
+import dask.dataframe as frames
 import numpy as np
 import pandas as pd
 import pytest
+from dask import distributed
 from sklearn.metrics import log_loss
 
 from featlift import InputError, SupportFeatureClassifier, SupportFeatureRegressor
@@ -91,21 +93,20 @@ def test_errors_name_the_row_in_the_whole_table(large, large_model):
         SupportFeatureClassifier().fit_blocks(iter([large]))
 
 
-def die_on_third_read(frame, folder):
-    """The third read of a partition is the pass that sums, after those that count and sample."""
-    if len(frame) and frame.index[0] == 30_000:
-        reads = len(list(Path(folder).iterdir()))
-        (Path(folder) / str(reads)).touch()
-        if reads == 2:
-            os._exit(1)
-    return frame
-
-
 def test_a_cluster_that_loses_a_worker_gives_the_single_machine_result(large, large_model, tmp_path):
-    distributed, frames = pytest.importorskip("dask.distributed"), pytest.importorskip("dask.dataframe")
     X, y = large
+
+    def die_on_third_read(frame):
+        """That is the pass that sums, after those that count and sample. Workers cannot import a test."""
+        if frame.index[0] == 30_000:
+            reads = len(list(tmp_path.iterdir()))
+            (tmp_path / str(reads)).touch()
+            if reads == 2:
+                os._exit(1)
+        return frame
+
     table = frames.from_pandas(X, npartitions=6)
-    fragile = table.map_partitions(partial(die_on_third_read, folder=str(tmp_path)), meta=X[:0])
+    fragile = table.map_partitions(die_on_third_read, meta=X[:0])
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
     )
@@ -119,7 +120,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_machine_result(large, la
 
 
 def test_dask_arrays_in_any_chunks(rings):
-    arrays = pytest.importorskip("dask.array")
     X, y = rings(900)
     table = arrays.from_array(X, chunks=(250, 3))
     model = SupportFeatureClassifier().fit(table, arrays.from_array(y, chunks=400))
@@ -128,7 +128,6 @@ def test_dask_arrays_in_any_chunks(rings):
 
 @pytest.mark.parametrize("n_rows", [1500, 60_000])
 def test_the_gpu_code_on_cpu_tensors_gives_numpys_model(large, n_rows):
-    pytest.importorskip("torch")
     X, y = large[0][:n_rows], large[1][:n_rows]
     plain, tensors = (
         SupportFeatureClassifier(families=["kernels"], device=device, memory=SMALL).fit(X, y)

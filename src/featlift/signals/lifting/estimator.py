@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array
 
 from featlift import progress
 from featlift.errors import require
-from featlift.model.estimator import ModelEstimator, check_input_features
+from featlift.model.estimator import ModelEstimator
 from featlift.model.labels import class_targets
 from featlift.parallel import thread_map
 from featlift.signals.lifting.encoder import GridEncoder
@@ -99,11 +99,6 @@ class DiscriminativeLifting(ModelEstimator):
         self.model_ = LiftingModel(encoder, classes, every_sides, liftings)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The (n, coefficients) matrix, whose columns are the rows of `coefficients_`."""
-        with self._working():
-            return self._fitted.apply(self.model_.encoder.encode(X))
-
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The signals or images that have these coefficients, in the shape and unit of the training data."""
         count = self._fitted.size * len(self.model_.liftings)
@@ -112,11 +107,6 @@ class DiscriminativeLifting(ModelEstimator):
         require(given == count, f"X has {given} columns, but this transform gives {count} coefficients.")
         with self._working():
             return self.model_.invert(coefficients)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Names such as `d2[5]: Cz, 250 to 370 ms`: detail 5 of level 2, and its support."""
-        check_input_features(self, input_features)
-        return np.array(self.model_.feature_names(), dtype=object)
 
     @property
     def classes_(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,9 @@ class LiftingModel:
             out[:, contest] = lifting.apply(signals)
         return out.reshape(len(signals), -1)
 
+    def features(self, X: Any) -> np.ndarray:
+        return self.apply(self.encoder.encode(X))
+
     def invert(self, coefficients: np.ndarray) -> np.ndarray:
         """Each contest's output holds the whole signal, so take the one that restores it best."""
         contest = int(np.argmin([self.round_trip_error(index) for index in range(len(self.liftings))]))
@@ -171,6 +175,7 @@ class LiftingModel:
         )
 
     def feature_names(self) -> list[str]:
+        """Such as `d2[5]: Cz, 250 to 370 ms`: detail 5 of level 2, and its support."""
         lifting = self.liftings[0]
         codes = [_codes(stage) for stage in reversed(lifting.stages)]
         length, height = self.encoder.layout.n_times, self.encoder.height

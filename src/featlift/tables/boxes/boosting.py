@@ -96,7 +96,7 @@ def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: 
         other = draw(state, k + 1) if outputs > CURVATURE else k
         lane_of[k] = lane_of[other]
         lane_of[other] = k % CURVATURE
-        signs[k] = 2 * draw(state, 2) - 1
+        signs[k] = 2 * draw(state, np.int64(2)) - 1
     for place in range(len(rows)):
         for lane in range(LANES):
             lanes[place, lane] = 0
@@ -140,7 +140,9 @@ def boost(
     """
     (n_trees, n_rows), outputs = samples.shape, scores.shape[1]
     most_leaves = max(1, min(1 << growth.depth, n_rows // 3))
-    words = (binned.bin_counts.max() + 63) // 64
+    words = 1
+    for count in binned.bin_counts:
+        words = max(words, (count + 63) // 64)
     sizes, all_columns = np.empty(n_trees, np.int64), np.empty(n_trees * 2 * most_leaves, np.int32)
     all_masks = np.empty((n_trees * most_leaves, words), u64)
     all_values, shares = np.empty((n_trees * most_leaves, outputs), f32), np.empty(n_trees * most_leaves, f32)

@@ -42,7 +42,7 @@ class Growth(NamedTuple):
 
 
 @compiled
-def draw(state: np.ndarray, below: int) -> Any:
+def draw(state: np.ndarray, below: Any) -> Any:
     """A random number in range(below), from a 64-bit linear congruential `state` of one element."""
     state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
     return np.int64(((state[0] >> u64(32)) * u64(below)) >> u64(32))
@@ -96,7 +96,8 @@ def grow_tree(
                     add_lanes(histograms, first + 2 * stride + bin_c, lanes, row)
         best = 0.0
         for slot in range(growth.columns):
-            column, first, used = deck[slot], slot * stride, 0
+            column, first = deck[slot], slot * stride
+            used: Any = np.int64(0)  # A literal would have each callee compiled twice.
             if 2 * (stop - start) < binned.bin_counts[column]:  # Visit only the few filled bins.
                 for place in range(start, stop):
                     code = u64(codes[u64(rows[u64(place)]), u64(column)])

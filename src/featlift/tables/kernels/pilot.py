@@ -24,7 +24,7 @@ _LOWEST_RUNG, _HIGHEST_RUNG = -2, 4
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """The best fit found on some `rows`. Its width is rung `rung` of a ladder, and is built into `space` and `basis`."""
+    """The best fit on some `rows`. Its width, a `rung` of a ladder, is built into `space` and `basis`."""
 
     rows: np.ndarray
     plain_space: Space

@@ -10,7 +10,8 @@ _DATE_UNITS = ("s", "m", "h", "D", "M", "Y")
 
 def roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """A number of few digits in each range from `low` up to, but not including, `high`."""
-    exponents = np.floor(np.log10(np.maximum(high / 2 - low / 2, 1e-300)) + np.log10(2.000001))
+    finest = np.abs(low) * 1e-17 + 1e-300  # A float has no more digits.
+    exponents = np.floor(np.log10(np.maximum(high / 2 - low / 2, finest)) + np.log10(2.000001))
     # Dividing by a power of ten gives the float that the printed decimal is read as.
     up, down = 10 ** np.maximum(exponents, 0), 10 ** np.maximum(-exponents, 0)
     middles = (low / 2 + high / 2) / up * down

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.utils import Tags, check_random_state
 
 from featlift.errors import require
-from featlift.model.estimator import ModelEstimator, check_input_features, require_count
+from featlift.model.estimator import ModelEstimator, require_count
 from featlift.model.labels import class_targets
 from featlift.tables.encoding import TableEncoder, as_table
 from featlift.tables.space import Space
@@ -113,16 +113,6 @@ class SupportFeatures(ModelEstimator):
         with self._working():
             self.model_ = self._fit(Training.of(encoder, inputs, targets, seed))
         return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The features, in the order X, Z, H, K."""
-        with self._working():
-            return self._fitted.features(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The columns of `transform`, in words."""
-        check_input_features(self, input_features)
-        return np.array(self._fitted.feature_names(), dtype=object)
 
     def describe(self) -> pd.DataFrame:
         """A row for each column of `transform`: its words, family, coverage, information and probability."""
