@@ -28,7 +28,7 @@ def as_peer_likes(name: str, X: pd.DataFrame) -> pd.DataFrame:
     """The frame in the form that a library needs. This conversion is not timed."""
     if name == "catboost":
         return X.fillna(dict.fromkeys(text_columns(X), "missing"))
-    if name == "lightgbm":
+    if name.startswith("lightgbm"):
         return X.astype(dict.fromkeys(text_columns(X), "category")).set_axis(range(X.shape[1]), axis=1)
     return X
 
@@ -61,10 +61,10 @@ def _catboost(X: pd.DataFrame) -> Any:
     )
 
 
-def _lightgbm(X: pd.DataFrame) -> Any:
+def _lightgbm(X: pd.DataFrame, **settings: float) -> Any:
     from lightgbm import LGBMClassifier
 
-    return LGBMClassifier(n_jobs=THREADS, verbose=-1)
+    return LGBMClassifier(n_jobs=THREADS, verbose=-1, **settings)
 
 
 def _ebm(X: pd.DataFrame) -> Any:
@@ -78,6 +78,7 @@ CLASSIFIERS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "featlift_rows": lambda X: featlift.SupportFeatureClassifier(rows_per_center=1),
     "catboost": _catboost,
     "lightgbm": _lightgbm,
+    "lightgbm_penalised": lambda X: _lightgbm(X, reg_lambda=1.0),
     "rf": lambda X: _prepared(RandomForestClassifier(300, n_jobs=THREADS, random_state=0)),
     "svc_tuned": lambda X: _svc_search(SVC(), X),
     "svc_intelex": _intelex_search,

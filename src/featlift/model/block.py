@@ -105,4 +105,4 @@ class Block(ABC):
 
 def weight_sizes(weights: np.ndarray) -> np.ndarray:
     """One size per feature: the root mean square of its weights over the outputs."""
-    return np.sqrt((weights.astype(np.float64) ** 2).mean(axis=-1))
+    return np.hypot.reduce(weights.astype(np.float64), axis=-1, initial=0) / weights.shape[-1] ** 0.5

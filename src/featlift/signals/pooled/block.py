@@ -49,8 +49,8 @@ class PooledBlock(SignalBlock):
         means = self.means.reshape(banks.feature_shape)
         for bank, responses in enumerate(bank_responses(banks, signals)):
             shares = position_shares(responses, banks.thresholds[bank], means[:, bank], weights[:, bank])
-            used = np.flatnonzero(banks.mixes[bank])
-            values[:, used] += onto_samples(shares, signals[:, used], banks.scales[bank])
+            if len(used := np.flatnonzero(banks.mixes[bank])):  # Flat training signals leave none.
+                values[:, used] += onto_samples(shares, signals[:, used], banks.scales[bank])
         return values
 
     def _places(self, encoder: SignalEncoder, bank: int) -> list[str]:
