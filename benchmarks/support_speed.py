@@ -31,9 +31,7 @@ def make_models(columns: int) -> dict[str, Any]:
     return {
         "SVC search": make_pipeline(StandardScaler(), GridSearchCV(SVC(), grid, cv=3, n_jobs=-1)),
         "ProximalSVC": make_pipeline(featlift.SupportFeatures(), featlift.ProximalSVC()),
-        "LinearSVC": make_pipeline(
-            featlift.SupportFeatures(), LinearSVC(C=0.1, dual=True, tol=0.1, random_state=0)
-        ),
+        "LinearSVC": make_pipeline(featlift.SupportFeatures(), LinearSVC(C=0.1, dual=False, tol=0.01)),
     }
 
 
