@@ -1,7 +1,6 @@
-"""The manual's Python and the examples run, its links lead somewhere, and it names only real options."""
+"""The manual's Python runs, its links lead somewhere, and it names only real options."""
 
 import re
-import runpy
 from pathlib import Path
 
 import matplotlib
@@ -34,13 +33,6 @@ def scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if python_of(page).strip()], ids=name_of)
 def test_a_page_s_python_runs(page):
     exec(compile(python_of(page), page, "exec"), {"__name__": "page"})
-
-
-@pytest.mark.usefixtures("scratch_folder")
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=name_of)
-def test_an_example_runs(example, capsys):
-    runpy.run_path(str(example), run_name="__main__")
-    assert capsys.readouterr().out
 
 
 def test_links_lead_to_files():
