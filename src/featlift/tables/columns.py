@@ -120,7 +120,7 @@ def _key(value: object) -> str:
 
 def _factorize(cells: Any, name: str) -> tuple[np.ndarray, list[Any]]:
     try:
-        places, distinct = pd.factorize(cells.array if isinstance(cells, pd.Series) else cells)
+        places, distinct = pd.factorize(cells)
     except TypeError as error:
         raise InputError(f"Column {name!r} must hold single values in its cells ({error}).") from None
     return places, distinct.tolist()

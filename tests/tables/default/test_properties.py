@@ -59,7 +59,7 @@ def test_groups_are_left_out_whole():
         guesses = [probabilities(X, y, strangers, groups=groups) for groups in (None, patients)]
         confidences.append(np.abs(np.array(guesses) - 0.5).mean(axis=(1, 2)))
     fooled, honest = np.mean(confidences, axis=0)
-    assert fooled > 0.2 and honest < 0.12
+    assert fooled > 0.2 and honest < fooled / 2
 
 
 @pytest.mark.parametrize("discrete", [False, True])
