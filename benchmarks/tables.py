@@ -76,7 +76,7 @@ def report(arguments: argparse.Namespace, split: str) -> None:
             "our error": shared.featlift.mean(),
             "we win": str((shared.featlift < shared[name] - 5e-5).sum()),
             "we lose": str((shared.featlift > shared[name] + 5e-5).sum()),
-            "our log loss / its": np.exp(np.log(losses.featlift / losses[name]).mean()),
+            "our log loss / its": geometric_mean((losses.featlift / losses[name]).dropna()),
         }
     print(markdown(pd.DataFrame(rows).T.rename_axis("model"), 4), end="\n\n")
     times = {words: measured[column].unstack() for column, words in TIMES.items()}

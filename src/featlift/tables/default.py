@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def fit_default(
         return _fit_plainly(training, classes)
     pilots: dict[str, Pilot] = {}
     families = _families(training, settings, pilots)
-    fitted = dict(zip(families, thread_map(lambda fit: fit(), families.values()), strict=True))
+    fitted = dict(zip(families, thread_map(call, families.values()), strict=True))
     mixed = mix({name: candidate for name, candidate in fitted.items() if candidate}, training.scored)
     mixed = _with_more_centres(mixed, training, settings, pilots)
     if stream:

@@ -37,14 +37,18 @@ class Boosted:
     def _blank_sums(self) -> np.ndarray:
         return np.zeros((len(self.block.weights), 2 * len(self.start)))
 
-    def _visit(self, member: int, codes: np.ndarray, targets: Targets, sums: np.ndarray) -> np.ndarray:
-        """One member's scores. The rows' slopes there are added to their leaves' `sums`."""
+    def _visit(
+        self, member: int, codes: np.ndarray, tally: tuple[Targets, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """One member's scores. With a `tally` of targets and sums, the rows' slopes go to their leaves."""
         scores = np.zeros((len(codes), len(self.start)))
         for rows in slices(len(codes), 1024):
             leaves = find_leaves(codes[rows], self.block.trees.routes, *self._trees(member))
             add_leaf_values(leaves, self.block.weights, scores[rows])
             scores[rows] = self.start + self.members * scores[rows]
-            _add_to_leaves(leaves, Goal.of(targets[rows]).slopes(scores[rows]), sums)
+            if tally:
+                targets, sums = tally
+                _add_to_leaves(leaves, Goal.of(targets[rows]).slopes(scores[rows]), sums)
         return scores
 
     def _swept(
@@ -70,40 +74,31 @@ class Boosted:
 
     def on_every_row(self, training: Training) -> BoxBlock:
         """The block with the leaves that each member would have, had it not left out its fold."""
-        codes, start = (
-            training.codes.take(self.block.sources, axis=1),
-            np.tile(self.start, (len(training), 1)),
-        )
+        codes = training.codes.take(self.block.sources, axis=1)
+        start = np.tile(self.start, (len(training), 1))
         weights = self._swept(codes, training.targets, [start] * self.members, self._blank_sums())
         return replace(self.block, weights=weights)
 
     def sums(self, inputs: np.ndarray, targets: Targets) -> np.ndarray:
         """(leaves, 2 * outputs): the summed negative gradients of each leaf's rows, then their curvatures."""
         codes, sums = self.block.codes(inputs), self._blank_sums()
-        thread_map(lambda member: self._visit(member, codes, targets, sums), range(self.members))
+        thread_map(lambda member: self._visit(member, codes, (targets, sums)), range(self.members))
         return sums
 
     def refined(self, training: Training, totals: Totals) -> Candidate:
         """Sweep through the trees on the sample, with its slopes shifted to be those of all rows."""
         rows, outputs = training.fitting_rows(min(_CURVATURE_ROWS, len(training) - 1)), len(self.start)
-        codes, targets, own = (
-            self.block.codes(training.inputs[rows]),
-            training.targets[rows],
-            self._blank_sums(),
-        )
-        starts = thread_map(lambda member: self._visit(member, codes, targets, own), range(self.members))
+        codes, targets = self.block.codes(training.inputs[rows]), training.targets[rows]
+        own = self._blank_sums()
+        starts = thread_map(lambda member: self._visit(member, codes, (targets, own)), range(self.members))
         shifts = totals.sums * (targets.weights.sum() / totals.weight) - own
         shifts[:, outputs:] = np.maximum(shifts[:, outputs:], 0)  # The larger curvature is the safe one.
         weights = self.block.weights + self._swept(codes, targets, starts, shifts)
-        refitted, held_out = (
-            replace(self, block=replace(self.block, weights=weights)),
-            training.scored.values.copy(),
-        )
+        refitted = replace(self, block=replace(self.block, weights=weights))
+        held_out = np.empty_like(training.scored.values)
         for member in range(self.members):
             held = np.flatnonzero(training.folds % self.members == member)
-            held_out[held] = refitted._visit(
-                member, self.block.codes(training.inputs[held]), training.targets[held], own
-            )
+            held_out[held] = refitted._visit(member, self.block.codes(training.inputs[held]))
         return Candidate((refitted.block,), self.start, held_out)
 
 

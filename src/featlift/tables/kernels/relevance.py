@@ -21,7 +21,7 @@ def with_relevance(training: Training, pilot: Pilot) -> Pilot:
     The stretch is learned from the targets, which flatters leave-one-out. Classes are too noisy to bear
     that, so they need rows to spare as judges.
     """
-    judges = np.setdiff1d(np.arange(len(training)), pilot.rows)[:_JUDGING_ROWS]
+    judges = np.delete(np.arange(len(training)), pilot.rows)[:_JUDGING_ROWS]
     has_judges = len(judges) >= 2 * len(pilot.rows)
     if training.targets.are_classes and not has_judges:
         return pilot

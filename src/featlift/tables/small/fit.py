@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from featlift.tables.training import Training
 
 _MOST_RULES, _MOST_CONDITIONS, _MOST_COLUMNS = 100, 4, 300
 _TAUGHT_ROWS, _SEARCHED_ROWS, _WEIGHED_CELLS = 8000, 20_000, 400_000
+_LEAST_SEARCHED_ROWS = 4000
 _HANDFULS = (1, 2, 5)
 _PENALTY = 0.1
 # Imitating leaves little noise to fit, so prices are low. On labels a condition must pay for its choice.
@@ -57,9 +59,11 @@ def fit_small(
     columns = {place: training.encoder.columns[place] for place in _shortlist(training)}
     plan = _Plan(training, columns, min(max_terms, _MOST_RULES), 1 if is_additive else _MOST_CONDITIONS)
     lesson, rules = plan.untaught() if len(training) > _TAUGHT_ROWS else plan.taught(teach())
-    weights, bias = _weigh(rules, lesson, unit)
+    rows = slice(max(_SEARCHED_ROWS, _WEIGHED_CELLS // lesson.targets.n_outputs))
+    features = Products(rules).values(lesson.inputs[rows])
+    weights, bias = _weigh(features, lesson.targets[rows], unit)
     kept = np.flatnonzero(weights.any(axis=1))
-    spreads = Products(rules).values(training.inputs[:_SEARCHED_ROWS]).std(axis=0)
+    spreads = features[: min(len(training), _SEARCHED_ROWS)].std(axis=0)  # The real rows come first.
     block = RuleBlock(weights[kept], tuple(rules[place] for place in kept), spreads[kept])
     return Model(training.encoder, (block,) if len(kept) else (), bias, classes)
 
@@ -84,7 +88,9 @@ class _Plan:
     def _search(self, lesson: Lesson, prices: Prices, noise: float) -> Search:
         # Squared errors are nats only once they are divided by the variance of the noise.
         prices = prices if lesson.targets.are_classes else prices.times(max(noise, _LEAST_SEARCHED_NOISE))
-        rows = slice(np.clip(_WEIGHED_CELLS // lesson.targets.n_outputs, _TAUGHT_ROWS // 2, _SEARCHED_ROWS))
+        rows = slice(
+            np.clip(_WEIGHED_CELLS // lesson.targets.n_outputs, _LEAST_SEARCHED_ROWS, _SEARCHED_ROWS)
+        )
         grid, targets = Grid(lesson.inputs[rows], self.columns), lesson.targets[rows]
         return Search(grid, targets, prices, self.most_conditions, self.training.rng("rules"))
 
@@ -101,7 +107,7 @@ class _Plan:
             self._search(self._labels, _LABEL_PRICES, loss),
         )
         runs = [partial(pupil.run, [self.size]), partial(plain.run, self._handfuls)]
-        if not _is_the_truth(thread_map(lambda run: run(), runs)[1], self.training.targets, loss):
+        if not _is_the_truth(thread_map(call, runs)[1], self.training.targets, loss):
             return lesson, pupil.rules
         plain.run([self.size])
         return self._labels, plain.rules
@@ -128,14 +134,11 @@ def _shortlist(training: Training) -> list[int]:
     return order[np.argsort(-strengths[order], kind="stable")[:_MOST_COLUMNS]].tolist()
 
 
-def _weigh(rules: Rules, lesson: Lesson, unit: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """Fit the weights and bias on more rows, and round them to what is printed."""
-    rows = slice(max(_SEARCHED_ROWS, _WEIGHED_CELLS // lesson.targets.n_outputs))
-    features, targets, (shift, scale) = (
-        Products(rules).values(lesson.inputs[rows]),
-        lesson.targets[rows],
-        unit,
-    )
+def _weigh(
+    features: np.ndarray, targets: Targets, unit: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the weights and bias, and round them to what is printed."""
+    shift, scale = unit
     fit, precision = fit_logistic(features, targets, _PENALTY, tolerance=0.01), 1.0
     if not targets.are_classes:  # The less noise there is, the less should be shrunk, and rounded.
         noise = max(mean_loss(features @ fit.weights + fit.bias, targets), _LEAST_NOISE)
