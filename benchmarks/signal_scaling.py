@@ -53,7 +53,7 @@ def time_loop() -> None:
     """Rates are in operations on 16 numbers, where a multiply-add is one."""
     from threadpoolctl import threadpool_limits
 
-    from featlift.signals.pooled.banks import steps_of
+    from featlift.signals.families.convolutions.banks import steps_of
 
     rng, y = np.random.default_rng(0), np.arange(160) % 2
     for name, X in [

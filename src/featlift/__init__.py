@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from featlift.errors import InputError as InputError
-    from featlift.files.model_file import load as load
-    from featlift.files.model_file import save as save
+    from featlift.errors import InputWarning as InputWarning
     from featlift.model.explanation import Explanation as Explanation
     from featlift.pages.report import report as report
-    from featlift.signals.classifier import SignalClassifier as SignalClassifier
+    from featlift.persistence.model_file import load as load
+    from featlift.persistence.model_file import save as save
+    from featlift.signals.estimators import SignalClassifier as SignalClassifier
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
-    from featlift.signals.voting import LocalVotingClassifier as LocalVotingClassifier
+    from featlift.signals.voting.estimator import LocalVotingClassifier as LocalVotingClassifier
     from featlift.study.result import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
     from featlift.tables.estimators import SupportFeatureClassifier as SupportFeatureClassifier
@@ -26,15 +27,16 @@ _HOMES = {
     "SupportFeatureClassifier": "tables.estimators",
     "SupportFeatureRegressor": "tables.estimators",
     "DiscriminativeLifting": "signals.lifting.estimator",
-    "LocalVotingClassifier": "signals.voting",
+    "LocalVotingClassifier": "signals.voting.estimator",
     "EvokedStudy": "study.result",
     "study_evoked": "study.run",
-    "SignalClassifier": "signals.classifier",
+    "SignalClassifier": "signals.estimators",
     "ProximalSVC": "tables.proximal",
     "SupportFeatures": "tables.support.estimator",
     "InputError": "errors",
-    "load": "files.model_file",
-    "save": "files.model_file",
+    "InputWarning": "errors",
+    "load": "persistence.model_file",
+    "save": "persistence.model_file",
     "report": "pages.report",
     "Explanation": "model.explanation",
 }

@@ -1,4 +1,4 @@
-"""The error that users are meant to see."""
+"""The errors and the warning that users are meant to see."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from typing import Any
 
 class InputError(ValueError):
     """Data, a file or a setting cannot be used. The message names the cause and the cure."""
+
+
+class InputWarning(UserWarning):
+    """Data can be used, but looks wrong. The message names the column and the likely cause."""
 
 
 class RowError(InputError):

@@ -7,7 +7,7 @@ import pytest
 
 import featlift
 from featlift.cli import training
-from featlift.files.formats import source
+from featlift.io.formats import source
 
 
 def test_fit_says_what_it_understood_and_gives_the_model_that_python_gives(run, saved, visits):

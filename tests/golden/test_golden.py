@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 import featlift
-from featlift.files.archive import read_archive, write_archive
-from featlift.files.kinds import ESTIMATORS, RECORDS
+from featlift.persistence.archive import read_archive, write_archive
+from featlift.persistence.kinds import ESTIMATORS, RECORDS
+from featlift.persistence.model_file import read_model, write_model
 
 MODELS = sorted(Path(__file__).parent.glob("format*/*.featlift"))
 each_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -33,8 +34,12 @@ def test_an_old_model_gives_its_old_answers(path):
         assert len(model.describe())
 
 
-def test_every_kind_of_record_and_estimator_is_in_some_model():
-    text = b"".join(zipfile.Path(path, "model.json").read_bytes() for path in MODELS).decode()
+@pytest.mark.filterwarnings("ignore:.*holds rows")
+def test_every_kind_of_record_and_estimator_is_in_some_model(tmp_path):
+    for place, path in enumerate(MODELS):  # Saving again gives the records that migration leads to.
+        saved = read_model(path)
+        write_model(saved.estimator(), tmp_path / str(place), saved.reading)
+    text = b"".join(zipfile.Path(path, "model.json").read_bytes() for path in tmp_path.iterdir()).decode()
     assert set(re.findall(r'"record":\["(\w+)"', text)) == set(RECORDS)
     assert set(re.findall(r'"estimator":"(\w+)"', text)) == ESTIMATORS
 
@@ -48,7 +53,7 @@ def slots(node):
         yield from slots(child)
 
 
-def forged(document, arrays, rng):
+def forged(document, arrays, version, rng):
     """One value of the document, or one array, changed."""
     document, arrays = copy.deepcopy(document), list(arrays)
     if rng.random() < 0.4:
@@ -57,7 +62,7 @@ def forged(document, arrays, rng):
         node[key] = [None, -1, 0, 2**40, 1.5, "x", [], {"array": 0}, {"record": ["os.system", {}]}][
             rng.integers(9)
         ]
-        return document, arrays
+        return document, arrays, version
     place = rng.integers(len(arrays))
     array = np.array(arrays[place], ndmin=1)
     if rng.random() < 0.5 and array.size and array.dtype.kind in "iu":
@@ -69,7 +74,7 @@ def forged(document, arrays, rng):
             rng.integers(5)
         ]
     arrays[place] = array
-    return document, arrays
+    return document, arrays, version
 
 
 @each_model

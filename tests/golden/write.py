@@ -1,18 +1,19 @@
-"""Write small models of the present format, with their inputs and answers: python tests/golden/write.py
+"""Write small models of the present format, with inputs and answers: python tests/golden/write.py [NAME...]
 
 Once a format is released, its files are never written again: they show that old models still open.
 A new kind of record gets a new entry in `models`, and only missing files are written.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import featlift
-from featlift.files.archive import FORMAT
-from featlift.files.model_file import write_model
-from featlift.files.reading import Reading
+from featlift.io.reading import Reading
+from featlift.persistence.archive import FORMAT
+from featlift.persistence.model_file import write_model
 
 FOLDER = Path(__file__).parent / f"format{FORMAT}"
 KEPT_ROWS = 12
@@ -79,7 +80,7 @@ def main():
     FOLDER.mkdir(exist_ok=True)
     for name, estimator, X, y in models(np.random.default_rng(0)):
         path = FOLDER / f"{name}.featlift"
-        if path.exists():
+        if path.exists() or name not in (sys.argv[1:] or [name]):
             continue
         write_model(
             estimator.fit(X, y), path, Reading("state", "high", ",", ".") if name == "table" else None

@@ -15,7 +15,7 @@ import featlift
 from featlift import InputError, SignalClassifier
 from featlift.datasets import make_cylinder_bell_funnel
 from featlift.signals import training
-from featlift.signals.pooled import sketch
+from featlift.signals.families.convolutions import sketch
 
 X, Y = make_cylinder_bell_funnel(60, 0)
 X_TEST, Y_TEST = make_cylinder_bell_funnel(200, 1)
@@ -134,8 +134,8 @@ def test_loading_compiles_nothing_and_predicting_needs_no_scikit_learn(model, tm
     featlift.save(model, tmp_path / "model.zip")
     script = """
 import sys
-from featlift.files.model_file import read_model
-from featlift.signals.pooled.loops import pool
+from featlift.persistence.model_file import read_model
+from featlift.signals.families.convolutions.loops import pool
 model = read_model(sys.argv[1]).model
 assert not pool.signatures
 model.predict([range(128)])

@@ -5,8 +5,8 @@ from featlift import SignalClassifier
 from featlift.device import Device
 from featlift.model.labels import class_targets
 from featlift.signals.encoder import SignalEncoder
-from featlift.signals.fixed.fitting import fit_covariances, fit_windows
-from featlift.signals.fixed.local_fitting import fit_local
+from featlift.signals.families.local.fitting import fit_local
+from featlift.signals.families.means.fitting import fit_covariances, fit_windows
 from featlift.signals.inputs import as_signals
 from featlift.signals.training import Training, fit_default
 

@@ -9,10 +9,10 @@ import sys
 import warnings
 from typing import Any, NoReturn
 
+from featlift.atomic import remove_drafts
 from featlift.cli.app import app
 from featlift.cli.terminal import say
 from featlift.errors import InputError
-from featlift.files.atomic import remove_drafts
 
 _SHOW_CURSOR = b"\x1b[?25h\n"  # The progress bar hides it.
 

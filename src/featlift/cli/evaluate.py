@@ -38,8 +38,8 @@ def evaluate(
     from featlift.cli.training import prepare
     from featlift.evaluation.cases import Cases
     from featlift.evaluation.comparison import compare
-    from featlift.files.table_file import naming
-    from featlift.files.training_table import Request
+    from featlift.io.table_file import naming
+    from featlift.io.training_table import Request
 
     options = given.file_options(encoding, separator, sheet, decimal, dates)
     request = Request(

@@ -27,12 +27,12 @@ def explain(
 ) -> None:
     """Show a model, what matters in a file, or one row's reasons."""
     require(data or row is None, "--row needs the DATA file that holds the row.")
-    from featlift.files.model_file import read_predictor
-    from featlift.files.model_inputs import read_row, read_sample
-    from featlift.files.table_file import naming
+    from featlift.io.model_inputs import read_row, read_sample
+    from featlift.io.table_file import naming
     from featlift.model.describe import summarize
     from featlift.model.explanation import Explanation
     from featlift.model.explanation_text import importance_lines, reason_lines
+    from featlift.persistence.model_file import read_predictor
 
     saved = read_predictor(model)
     if data is None:

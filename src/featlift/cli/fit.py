@@ -35,9 +35,9 @@ def fit(
     """Fit a model and save it."""
     given.require_new_outputs([output, report], [data])
     from featlift.cli.training import prepare
-    from featlift.files.model_file import write_model
-    from featlift.files.table_file import naming
-    from featlift.files.training_table import Request
+    from featlift.io.table_file import naming
+    from featlift.io.training_table import Request
+    from featlift.persistence.model_file import write_model
 
     options = given.file_options(encoding, separator, sheet, decimal, dates)
     request = Request(

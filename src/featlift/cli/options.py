@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from featlift.atomic import require_writable
 from featlift.errors import require
-from featlift.files.atomic import require_writable
 
 if TYPE_CHECKING:
-    from featlift.files.formats.source import FileOptions
+    from featlift.io.formats.source import FileOptions
 
 
 class Task(StrEnum):
@@ -63,7 +63,7 @@ Dates = Annotated[Order | None, Option(help="The order in dates such as 01/02/20
 def file_options(
     encoding: str, separator: str, sheet: str, decimal: Mark | None, dates: Order | None
 ) -> FileOptions:
-    from featlift.files.formats.source import FileOptions
+    from featlift.io.formats.source import FileOptions
 
     separator = "\t" if separator in ("tab", r"\t") else separator
     is_mark = len(separator) < 2 and separator.isascii() and separator not in ('"', "\r", "\n")

@@ -36,10 +36,10 @@ def predict(
     """Write a prediction and the probabilities for each row, as CSV."""
     given.require_new_outputs([output], [model, data])
     gc.disable()  # Searching the libraries for garbage as they load takes a fifth of a short run.
-    from featlift.files.atomic import writing
-    from featlift.files.model_file import read_predictor
-    from featlift.files.model_inputs import read_inputs
-    from featlift.files.predictions import Predictions
+    from featlift.atomic import writing
+    from featlift.io.model_inputs import read_inputs
+    from featlift.io.predictions import Predictions
+    from featlift.persistence.model_file import read_predictor
 
     saved = read_predictor(model)
     options = given.file_options(encoding, separator, sheet, decimal, dates)

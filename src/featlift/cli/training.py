@@ -11,10 +11,10 @@ import pandas as pd
 import featlift
 from featlift.cli.terminal import say
 from featlift.errors import require
-from featlift.files.table_file import listed
-from featlift.files.training_data import TrainingData, read_training_data
-from featlift.files.training_table import IN_MEMORY_BYTES, Request
-from featlift.tables.streams.budget import Budget
+from featlift.io.table_file import listed
+from featlift.io.training_data import TrainingData, read_training_data
+from featlift.io.training_table import IN_MEMORY_BYTES, Request
+from featlift.tables.streaming.budget import Budget
 
 # Of the memory budget, for a file's raw cells. Typing them takes two more copies for a moment.
 _TEXT_SHARE = 1 / 8

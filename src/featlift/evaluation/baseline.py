@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from featlift.evaluation.cases import Cases
 from featlift.signals.inputs import as_signals
-from featlift.tables.encoding import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder, as_table
 
 _MOST_CATEGORIES = 100
 

@@ -44,7 +44,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Split:
+class Attributions:
     """A block's score, shared out: `base` + `values` summed over the inputs + all of `mixed`.
 
     `values` is (*inputs.shape, outputs) and `base` is (outputs,). `mixed` maps the name of a
@@ -79,7 +79,7 @@ class Block(ABC):
         """The block's rows of `describe()`."""
 
     @abstractmethod
-    def split(self, inputs: np.ndarray, encoder: Any) -> Split:
+    def attributions(self, inputs: np.ndarray, encoder: Any) -> Attributions:
         """Share the block's score exactly among the inputs."""
 
     @abstractmethod

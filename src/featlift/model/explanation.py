@@ -38,7 +38,7 @@ class Explanation:
     def of(cls, model: Model, X: Any) -> Explanation:
         encoder: Any = model.encoder
         inputs = encoder.encode(X)
-        split = model.split(inputs)
+        split = model.attributions(inputs)
         if inputs.ndim == 2:
             names = [*encoder.names, *split.mixed]
             values = np.concatenate([split.values, *(part[:, None] for part in split.mixed.values())], axis=1)

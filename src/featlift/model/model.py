@@ -11,7 +11,7 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.linear.loss import probabilities
-from featlift.model.block import Block, Encoder, Split, Term
+from featlift.model.block import Attributions, Block, Encoder, Term
 from featlift.parallel import slices, thread_map
 
 if TYPE_CHECKING:
@@ -106,17 +106,17 @@ class Model:
         terms = [term for block in self.blocks for term in block.terms(self.encoder)]
         return sorted(terms, key=lambda term: -term.importance)
 
-    def split(self, inputs: np.ndarray) -> Split:
+    def attributions(self, inputs: np.ndarray) -> Attributions:
         """The whole score of encoded inputs, shared out exactly."""
         values, base = np.zeros((*inputs.shape, len(self.bias))), self.bias.copy()
         mixed: dict[str, np.ndarray] = {}
         for block in self.blocks:
-            part = block.split(inputs, self.encoder)
+            part = block.attributions(inputs, self.encoder)
             values += part.values
             base += part.base
             for name, share in part.mixed.items():
                 mixed[name] = mixed.get(name, 0) + share
-        return Split(values, base, mixed)
+        return Attributions(values, base, mixed)
 
     @property
     def holds_training_rows(self) -> bool:

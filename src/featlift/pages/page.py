@@ -16,7 +16,7 @@ from cycler import cycler
 from matplotlib.figure import Figure
 
 import featlift
-from featlift.files.atomic import PathLike, writing
+from featlift.atomic import PathLike, writing
 from featlift.model.describe import printable
 from featlift.model.drawing import COLOURS
 

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from featlift import progress
+from featlift.atomic import PathLike, require_writable
 from featlift.errors import require
 from featlift.evaluation.cases import Cases
 from featlift.evaluation.comparison import Comparison, positive_class
-from featlift.files.atomic import PathLike, require_writable
 from featlift.model.estimator import BlockEstimator
 from featlift.pages import report_text
 from featlift.pages.effect_plots import effect_pictures
@@ -21,7 +21,7 @@ from featlift.pages.score_plots import score_pictures
 from featlift.pages.shape_plots import shape_pictures
 from featlift.parallel import using_threads
 from featlift.signals.inputs import as_signals_like
-from featlift.tables.encoding import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder, as_table
 
 _EXPLAINED_CASES = 200
 

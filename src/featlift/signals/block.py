@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from featlift.errors import require
-from featlift.model.block import Block, Split, Term, weight_sizes
+from featlift.model.block import Attributions, Block, Term, weight_sizes
 from featlift.parallel import thread_map
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
 
@@ -52,7 +52,7 @@ class SignalBlock(Block):
         rows = zip(self.feature_names(encoder), self.importances.tolist(), self.weights, strict=True)
         return [Term(name, self.family, importance, weights) for name, importance, weights in rows]
 
-    def split(self, inputs: np.ndarray, encoder: SignalEncoder) -> Split:
+    def attributions(self, inputs: np.ndarray, encoder: SignalEncoder) -> Attributions:
         """What `shares` leaves is spread evenly: rounding, and the part of samples that a signal lacks."""
         base, lengths = self.means.astype(np.float64) @ self.weights, lengths_of(inputs)
         scores, values = np.zeros((len(inputs), len(base))), np.zeros((*inputs.shape, len(base)))
@@ -66,7 +66,7 @@ class SignalBlock(Block):
                 values[rows, :, :length] = shares + left[:, None, None] / (inputs.shape[1] * length)
 
         thread_map(fill, row_tasks(inputs, _SHARES_PER_TASK // max(16, len(base)) * inputs.shape[1]))
-        return Split(values, base)
+        return Attributions(values, base)
 
     def _require_count(self, count: int) -> None:
         fits = len(self.weights) == count and self.means.shape == self.spreads.shape == (count,)

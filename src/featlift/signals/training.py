@@ -17,14 +17,14 @@ from featlift.linear.targets import Targets
 from featlift.model.model import Candidate, Model
 from featlift.parallel import thread_map
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
-from featlift.signals.fixed.fitting import fit_covariances, fit_windows
-from featlift.signals.fixed.local_fitting import fit_local
+from featlift.signals.families.convolutions.banks import Banks, draw_banks
+from featlift.signals.families.convolutions.block import PooledBlock
+from featlift.signals.families.convolutions.fitting import fit_pooled, scaled_features
+from featlift.signals.families.convolutions.sketch import fit_sketched
+from featlift.signals.families.convolutions.sliding import with_thresholds
+from featlift.signals.families.local.fitting import fit_local
+from featlift.signals.families.means.fitting import fit_covariances, fit_windows
 from featlift.signals.judging import Judge, blend_families
-from featlift.signals.pooled.banks import Banks, draw_banks
-from featlift.signals.pooled.block import PooledBlock
-from featlift.signals.pooled.fitting import fit_pooled, scaled_features
-from featlift.signals.pooled.sketch import fit_sketched
-from featlift.signals.pooled.sliding import with_thresholds
 
 # The exact solver's time grows with the square of this. Further signals reach the model through the sketch.
 PILOT_ROWS = 3200

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from featlift import progress
-from featlift.files.atomic import PathLike, require_writable
+from featlift.atomic import PathLike, require_writable
 from featlift.pages.page import Picture, picture, write_page
 from featlift.study import wording
 from featlift.study.figures import close_up, draw_agreement, draw_averages, draw_times, trials_of

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featlift.atomic import PathLike
 from featlift.errors import require
-from featlift.files.atomic import PathLike
 from featlift.signals.layout import Layout
 
 UNDECIDED = "undecided"
@@ -93,7 +93,7 @@ class EvokedStudy:
 
     def to_csv(self, path: PathLike, table: str = "findings") -> None:
         """Write one of the frames, by name, as CSV that is safe to open in a spreadsheet."""
-        from featlift.files.csv_writer import write_csv
+        from featlift.io.csv_writer import write_csv
 
         require(table in _TABLES, f"table must be one of {_TABLES}, not {table!r}.")
         write_csv(path, getattr(self, table))

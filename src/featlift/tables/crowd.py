@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from featlift.tables.shapley import TableBlock
+from featlift.tables.block import TableBlock
 
 
 @dataclass(frozen=True, eq=False)
-class CrowdBlock(TableBlock):
+class GroupedBlock(TableBlock):
     """`spread` is the standard deviation of the whole block's score on the training rows."""
 
     spread: float

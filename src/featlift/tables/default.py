@@ -13,18 +13,18 @@ from featlift.linear.loss import constant_scores
 from featlift.model.model import Candidate, Model
 from featlift.parallel import thread_map
 from featlift.progress import advance
-from featlift.tables.boxes.ensembles import fit_boosted, fit_forest
-from featlift.tables.directions.fit import fit_directions
-from featlift.tables.kernels.fitting import cheap_centres, fit_kernels, useful_centres
-from featlift.tables.kernels.pilot import Pilot, run_pilot
-from featlift.tables.kernels.relevance import with_relevance
+from featlift.tables.families.additive.fitting import fit_windows
+from featlift.tables.families.additive.lookups import fit_lookups, lookup_keys
+from featlift.tables.families.kernels.bandwidth import Pilot, run_pilot
+from featlift.tables.families.kernels.fitting import cheap_centres, fit_kernels, useful_centres
+from featlift.tables.families.kernels.relevance import with_relevance
+from featlift.tables.families.projections.fit import fit_directions
+from featlift.tables.families.space import Space
+from featlift.tables.families.trees.ensembles import fit_boosted, fit_forest
 from featlift.tables.mixing import Mix, mix
 from featlift.tables.settings import Settings
-from featlift.tables.space import Space
-from featlift.tables.streams.refinement import Refinable, Stream
+from featlift.tables.streaming.refinement import Refinable, Stream
 from featlift.tables.training import Training
-from featlift.tables.windows.fitting import fit_windows
-from featlift.tables.windows.lookups import fit_lookups, lookup_keys
 
 _HANDFUL = 14
 _SHARE_THAT_EARNS_CENTRES = 0.3

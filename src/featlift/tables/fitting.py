@@ -13,12 +13,12 @@ from featlift.linear.targets import Targets
 from featlift.model.labels import MAX_CLASSES, class_targets, number_targets
 from featlift.model.model import Model
 from featlift.tables.default import fit_default
-from featlift.tables.encoding import TableEncoder
+from featlift.tables.rules.fit import fit_small
+from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.settings import Settings
-from featlift.tables.small.fit import fit_small
-from featlift.tables.streams.refinement import Reader, Stream
-from featlift.tables.streams.sample import take_sample
-from featlift.tables.streams.sources import LocalSource, Part, Source
+from featlift.tables.streaming.refinement import Reader, Stream
+from featlift.tables.streaming.sample import take_sample
+from featlift.tables.streaming.sources import LocalSource, Part, Source
 from featlift.tables.training import Training
 
 

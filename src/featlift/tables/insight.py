@@ -9,9 +9,9 @@ import pandas as pd
 
 from featlift.errors import require
 from featlift.model.model import Model
-from featlift.tables.columns import Column
-from featlift.tables.encoding import TableEncoder, as_table, rows_of
-from featlift.tables.shapley import TableBlock, background_of
+from featlift.tables.block import TableBlock, background_of
+from featlift.tables.schema.columns import Column
+from featlift.tables.schema.encoder import TableEncoder, as_table, rows_of
 
 _CURVE_POINTS = 100
 _CURVE_CATEGORIES = 50
@@ -72,13 +72,13 @@ def similar_rows(model: Model, row: Any, table: Any, count: int) -> pd.DataFrame
     own, inputs = encoder.encode(row), encoder.encode(table)
     require(len(own) == 1, f"similar_rows takes one row to search for, not {len(own)}.")
     # A column counts as much as it moves the score, on this row and on a spread of others.
-    shares = model.split(np.vstack([own, inputs[:: 1 + len(inputs) // 32]])).values
+    shares = model.attributions(np.vstack([own, inputs[:: 1 + len(inputs) // 32]])).values
     stakes = ((shares[0] ** 2 + (shares**2).mean(axis=0)) / 2).mean(axis=-1)
     apart = np.zeros(len(inputs))
     for place in np.flatnonzero(stakes):
         apart += stakes[place] * _difference(encoder, int(place), own[0, place], inputs[:, place]) ** 2
     near = np.argsort(apart, kind="stable")[: max(count, _SHORTLIST)]
-    reasons = ((model.split(inputs[near]).values - shares[0]) ** 2).mean(axis=-1).sum(axis=1)
+    reasons = ((model.attributions(inputs[near]).values - shares[0]) ** 2).mean(axis=-1).sum(axis=1)
     distances = np.sqrt(apart[near] + reasons)
     best = np.argsort(distances, kind="stable")[:count]
     found = rows_of(table, near[best])

@@ -19,8 +19,8 @@ from featlift.model.estimator import BlockClassifier
 from featlift.model.labels import class_targets
 from featlift.model.model import Model
 from featlift.parallel import slices, thread_map
-from featlift.tables.encoding import TableEncoder, as_table
 from featlift.tables.proximal_block import ColumnBlock, row_blocks
+from featlift.tables.schema.encoder import TableEncoder, as_table
 
 _ROWS_FOR_CALIBRATION = 2000
 _ROUNDING = 1e-12  # Keeps the system solvable for a huge nu and columns that repeat.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featlift.errors import require
-from featlift.model.block import Block, Split, Term, weight_sizes
+from featlift.model.block import Attributions, Block, Term, weight_sizes
 from featlift.parallel import slices, thread_map
-from featlift.tables.encoding import TableEncoder
+from featlift.tables.schema.encoder import TableEncoder
 
 _NUMBER, _GAP = -1, -2
 _MOST_INDICATORS = 100
@@ -85,12 +85,12 @@ class ColumnBlock(Block):
         )
         return [Term(name, "columns", float(importance), weights) for name, importance, weights in rows]
 
-    def split(self, inputs: np.ndarray, encoder: TableEncoder) -> Split:
+    def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
         values = np.zeros((*inputs.shape, self.weights.shape[1]))
         moved = self.features(inputs) - self.means
         for column, feature, weights in zip(self.columns, moved.T, self.weights, strict=True):
             values[:, column] += feature[:, None] * weights
-        return Split(values, self.means @ self.weights)
+        return Attributions(values, self.means @ self.weights)
 
     def check(self, encoder: TableEncoder) -> None:
         vectors = (self.columns, self.codes, self.means, self.spreads)

@@ -13,7 +13,7 @@ import numpy as np
 
 from featlift.jit import compiled
 from featlift.linear.targets import Targets
-from featlift.tables.simd import u64
+from featlift.simd import u64
 
 _MOST_COPIES = 20_000
 

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from featlift.device import Device
 from featlift.errors import InputError, require
 from featlift.model.estimator import require_count
-from featlift.tables.streams.budget import Budget
+from featlift.tables.streaming.budget import Budget
 
 FAMILIES = ("columns", "windows", "projections", "clusters", "kernels", "boxes")
 _MOST_CENTRES = 2048

@@ -12,9 +12,9 @@ from featlift.linear.targets import Targets
 from featlift.model.block import Block
 from featlift.model.model import Model
 from featlift.parallel import slices, thread_map
-from featlift.tables.bins import find_bins, find_edges
-from featlift.tables.encoding import TableEncoder
+from featlift.tables.families.bins import find_bins, find_edges
 from featlift.tables.repeats import hash_rows, settle_repeats
+from featlift.tables.schema.encoder import TableEncoder
 
 FOLDS = 4
 _ALWAYS_SCORED, _MOST_SCORED = 4000, 20_000

@@ -7,7 +7,7 @@ from featlift import DiscriminativeLifting
 from featlift.datasets import make_waveform
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import plans_for
-from featlift.signals.lifting.training import Contest, fit_stage, fit_stage_with_scores
+from featlift.signals.lifting.training import BinarySubproblem, fit_stage, fit_stage_with_scores
 
 
 def split_and_update(signals):
@@ -84,7 +84,9 @@ def test_coefficients_and_errors_solve_the_papers_problem(length, window, nu, va
 def test_compiled_passes_match_explicit_designs_across_tiles_and_tasks(shape):
     rng = np.random.default_rng(0)
     encoder, signals, _ = GridEncoder.fitted(rng.normal(3, 2, shape), None, None, 1)
-    contest = Contest.between(np.array([-1, 0, 1]), np.arange(shape[0]) % 3, rng.random(shape[0]), True)
+    contest = BinarySubproblem.between(
+        np.array([-1, 0, 1]), np.arange(shape[0]) % 3, rng.random(shape[0]), True
+    )
     (plan,) = plans_for(encoder, DiscriminativeLifting())
     fast, (plain, _) = fit_stage(signals, contest, plan), fit_stage_with_scores(signals, contest, plan)
     for field in ("taps", "bias", "errors"):

@@ -37,7 +37,9 @@ def test_closed_forms_agree_with_enumeration(clinic, family, n_classes):
     background = model.encoder.background[4::19]
     model = replace(model, encoder=replace(model.encoder, background=background))
     row = model.encoder.encode(X[X.glucose.isna()][:1])
-    np.testing.assert_allclose(model.split(row).values[0], enumerated(model, background, row[0]), atol=2e-3)
+    np.testing.assert_allclose(
+        model.attributions(row).values[0], enumerated(model, background, row[0]), atol=2e-3
+    )
     ages = np.array([30.0, 55.0, 80.0])
     curve = sum(block.effect(0, ages, model.encoder) for block in model.blocks)
     naive = np.array([mean_score(model, background, {0: age}) for age in ages])

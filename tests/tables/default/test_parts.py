@@ -6,14 +6,14 @@ import pytest
 from featlift.device import Device
 from featlift.linear.targets import Targets
 from featlift.linear.triangular import times_upper, whitener
-from featlift.tables.bins import bin_counts, find_bins, find_edges
-from featlift.tables.boxes.boosting import Goal, boost
-from featlift.tables.boxes.growing import Binned, Growth
-from featlift.tables.boxes.trees import Trees, find_leaves
-from featlift.tables.kernel_math import kernels
-from featlift.tables.kernels.centres import group_means
-from featlift.tables.kernels.solver import Basis, solve
-from featlift.tables.streams.refinement import Totals
+from featlift.tables.families.bins import bin_counts, find_bins, find_edges
+from featlift.tables.families.kernels.centres import group_means
+from featlift.tables.families.kernels.distances import kernels
+from featlift.tables.families.kernels.solver import Basis, solve
+from featlift.tables.families.trees.boosting import Goal, boost
+from featlift.tables.families.trees.growing import Binned, Growth
+from featlift.tables.families.trees.trees import Trees, find_leaves
+from featlift.tables.streaming.refinement import Totals
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from featlift.model.labels import class_targets
 from featlift.parallel import thread_map
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import plans_for
-from featlift.signals.lifting.training import Contest, contest_sides, fit_stage
+from featlift.signals.lifting.training import BinarySubproblem, contest_sides, fit_stage
 from featlift.signals.lifting.transform import Lifting, LiftingModel, turned
 
 if TYPE_CHECKING:
@@ -88,7 +88,9 @@ class DiscriminativeLifting(ModelEstimator):
                 progress.advance("lifting", index, len(every_sides))
                 sides = every_sides[index]
                 # One class against many would otherwise lose everywhere.
-                contest = Contest.between(sides, codes, targets.weights, balanced=(sides < 0).sum() > 1)
+                contest = BinarySubproblem.between(
+                    sides, codes, targets.weights, balanced=(sides < 0).sum() > 1
+                )
                 along = fit_stage(signals, contest, plans[0])
                 if not encoder.is_image:
                     return Lifting(along)

@@ -23,7 +23,7 @@ _PassInputs = tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray, np.ndar
 
 
 @dataclass(frozen=True)
-class Contest:
+class BinarySubproblem:
     """The training rows of a two-class problem, with their signs and weights."""
 
     rows: np.ndarray
@@ -31,7 +31,9 @@ class Contest:
     weights: np.ndarray
 
     @classmethod
-    def between(cls, sides: np.ndarray, codes: np.ndarray, weights: np.ndarray, balanced: bool) -> Contest:
+    def between(
+        cls, sides: np.ndarray, codes: np.ndarray, weights: np.ndarray, balanced: bool
+    ) -> BinarySubproblem:
         """`sides` holds -1, 0 or 1 for each class. `balanced` gives both sides the same total weight."""
         rows = np.flatnonzero(sides[codes] * weights)
         signs, weights = sides[codes[rows]].astype(np.float64), weights[rows]
@@ -40,7 +42,7 @@ class Contest:
             weights = weights * (weights.sum() / 2 / np.bincount(side, weights)[side])
         return cls(rows, signs, weights)
 
-    def alone(self) -> Contest:
+    def alone(self) -> BinarySubproblem:
         """The same contest, for data that holds only its rows."""
         return replace(self, rows=np.arange(len(self.rows)))
 
@@ -56,7 +58,7 @@ def contest_sides(n_classes: int) -> np.ndarray:
     return single[second] - single[first] if len(first) <= _MAX_CONTESTS else 2 * single - 1
 
 
-def fit_stage(signals: np.ndarray, contest: Contest, plan: Plan) -> Stage:
+def fit_stage(signals: np.ndarray, contest: BinarySubproblem, plan: Plan) -> Stage:
     """Fit the lifting of C-ordered float64 (n, channels, time) signals."""
     if plan.kernel != "linear":
         return fit_stage_with_scores(signals, contest, plan)[0]
@@ -67,7 +69,7 @@ def fit_stage(signals: np.ndarray, contest: Contest, plan: Plan) -> Stage:
 
 
 def _fit_from_moments(
-    signals: np.ndarray, channels: slice, contest: Contest, plan: Plan
+    signals: np.ndarray, channels: slice, contest: BinarySubproblem, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One pass for the moments, one batched solve, and one pass for the leave-one-out errors."""
     parents, nodes, taps = plan.grid.wiring
@@ -104,7 +106,9 @@ def _fit_from_moments(
     return fit.solution, np.sum(thread_map(mistakes, pieces), axis=0) / contest.total, scales
 
 
-def fit_stage_with_scores(signals: np.ndarray, contest: Contest, plan: Plan) -> tuple[Stage, np.ndarray]:
+def fit_stage_with_scores(
+    signals: np.ndarray, contest: BinarySubproblem, plan: Plan
+) -> tuple[Stage, np.ndarray]:
     """The same from explicit designs, for any kernel, with (channels, time, rows) leave-one-out scores."""
     (_, channels, length), nodes = signals.shape, plan.grid.nodes()
     held_out = np.empty((channels, length, len(contest.rows)), np.float32)
@@ -134,7 +138,7 @@ def fit_stage_with_scores(signals: np.ndarray, contest: Contest, plan: Plan) -> 
 
 
 def _fit_windows(
-    windows: np.ndarray, block: slice, contest: Contest, plan: Plan
+    windows: np.ndarray, block: slice, contest: BinarySubproblem, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, Kernel | None]:
     design = np.concatenate([windows, np.ones_like(windows[:, :1])], axis=1)
     within, linear = plan.within[block], design.shape[1]

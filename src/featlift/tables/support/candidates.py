@@ -10,9 +10,9 @@ import numpy as np
 from featlift import progress
 from featlift.linear.targets import Targets
 from featlift.parallel import slices, thread_map
-from featlift.tables.directions.projections import Projections
-from featlift.tables.kernel_math import distances
-from featlift.tables.space import Space
+from featlift.tables.families.kernels.distances import distances
+from featlift.tables.families.projections.projections import Projections
+from featlift.tables.families.space import Space
 from featlift.tables.support.features import (
     ClusterFeatures,
     Family,

@@ -13,8 +13,8 @@ from sklearn.utils import Tags, check_random_state
 from featlift.errors import require
 from featlift.model.estimator import ModelEstimator, require_count
 from featlift.model.labels import class_targets
-from featlift.tables.encoding import TableEncoder, as_table
-from featlift.tables.space import Space
+from featlift.tables.families.space import Space
+from featlift.tables.schema.encoder import TableEncoder, as_table
 from featlift.tables.support.candidates import (
     ENEMY,
     Candidates,

@@ -9,10 +9,10 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.parallel import slices, thread_map
-from featlift.tables.directions.projections import Projections
-from featlift.tables.encoding import TableEncoder
-from featlift.tables.kernel_math import decay, distances
-from featlift.tables.space import Space
+from featlift.tables.families.kernels.distances import decay, distances
+from featlift.tables.families.projections.projections import Projections
+from featlift.tables.families.space import Space
+from featlift.tables.schema.encoder import TableEncoder
 
 KERNELS = ("gaussian", "laplace", "cauchy", "polynomial", "sigmoid")
 STATISTICS = ("coverage", "information", "probability")

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from featlift.tables.directions.qpc import tune_directions
+from featlift.tables.families.projections.qpc import tune_directions
 
 DIRECTIONS = ("random", "means", "tuned")
 _CLUSTERS_PER_CLASS, _ROWS_PER_CLUSTER = 3, 10

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from featlift.jit import compiled
 from featlift.linear.targets import Targets
-from featlift.tables.simd import u64
+from featlift.simd import u64
 
 AUTO = "auto"
 _BINS = 8

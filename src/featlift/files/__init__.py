@@ -1,1 +1,0 @@
-"""Reading data, and saving and loading models."""

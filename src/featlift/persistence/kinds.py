@@ -1,0 +1,72 @@
+"""All that a model file may name. A file can only pick from these tables, never import by itself.
+
+The names are part of the format: a class may move or be renamed, but its name here must stay.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+ESTIMATORS = {
+    "DiscriminativeLifting",
+    "LocalVotingClassifier",
+    "ProximalSVC",
+    "SignalClassifier",
+    "SupportFeatureClassifier",
+    "SupportFeatureRegressor",
+    "SupportFeatures",
+}
+
+RECORDS = {
+    "model": "model.model:Model",
+    "reading": "io.reading:Reading",
+    "column": "tables.schema.columns:Column",
+    "table_encoder": "tables.schema.encoder:TableEncoder",
+    "box_block": "tables.families.trees.block:BoxBlock",
+    "trees": "tables.families.trees.trees:Trees",
+    "kernel_block": "tables.families.kernels.block:KernelBlock",
+    "window_block": "tables.families.additive.block:WindowBlock",
+    "lookup_block": "tables.families.additive.lookups:LookupBlock",
+    "space": "tables.families.space:Space",
+    "cluster_block": "tables.families.projections.blocks:ClusterBlock",
+    "knots": "tables.families.projections.knots:Knots",
+    "projection_block": "tables.families.projections.blocks:ProjectionBlock",
+    "projections": "tables.families.projections.projections:Projections",
+    "rule_block": "tables.rules.block:RuleBlock",
+    "rule_condition": "tables.rules.conditions:Condition",
+    "support_clusters": "tables.support.features:ClusterFeatures",
+    "support_columns": "tables.support.features:ColumnFeatures",
+    "support_kernels": "tables.support.features:KernelFeatures",
+    "support_model": "tables.support.features:SupportModel",
+    "support_projections": "tables.support.features:ProjectionFeatures",
+    "lifting": "signals.lifting.transform:Lifting",
+    "lifting_encoder": "signals.lifting.encoder:GridEncoder",
+    "lifting_grid": "signals.lifting.pyramid:Grid",
+    "lifting_kernel": "signals.lifting.kernels:Kernel",
+    "lifting_model": "signals.lifting.transform:LiftingModel",
+    "lifting_stage": "signals.lifting.stage:Stage",
+    "proximal_block": "tables.proximal_block:ColumnBlock",
+    "vote_block": "signals.voting.block:VoteBlock",
+    "voter": "signals.voting.block:Voter",
+    "signal_layout": "signals.layout:Layout",
+    "signal_encoder": "signals.encoder:SignalEncoder",
+    "shape_probe": "signals.rules.probe:Probe",
+    "probe_block": "signals.rules.block:ProbeBlock",
+    "shape_banks": "signals.families.convolutions.banks:Banks",
+    "pooled_block": "signals.families.convolutions.block:PooledBlock",
+    "window_mean_block": "signals.families.means.block:WindowBlock",
+    "local_classifier_block": "signals.families.means.block:LocalBlock",
+    "covariance_block": "signals.families.rhythms.covariance:CovarianceBlock",
+}
+
+
+def record_class(kind: str) -> Any:
+    """Import the class on demand, so that a table model loads no signal code."""
+    module, name = RECORDS[kind].split(":")
+    return getattr(import_module(f"featlift.{module}"), name)
+
+
+def record_kind(cls: type) -> str | None:
+    home = f"{cls.__module__.removeprefix('featlift.')}:{cls.__qualname__}"
+    return next((kind for kind, place in RECORDS.items() if place == home), None)

@@ -1,0 +1,1 @@
+"""The families of features of the default signal model."""

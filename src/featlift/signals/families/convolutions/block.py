@@ -1,0 +1,101 @@
+"""The pooled features of all banks, as a block."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.model.block import Term
+from featlift.signals.block import Shape, SignalBlock
+from featlift.signals.encoder import SignalEncoder
+from featlift.signals.families.convolutions.arrays import bank_responses
+from featlift.signals.families.convolutions.banks import INTERVALS, Banks
+from featlift.signals.families.convolutions.sharing import onto_samples, position_shares
+from featlift.signals.families.convolutions.sliding import pooled_features, pooled_scores
+from featlift.signals.families.convolutions.words import (
+    SHAPE_NOTE,
+    interval_samples,
+    interval_words,
+    shape_curve,
+    shape_words,
+)
+
+_STATISTICS = ("time above threshold of", "peak of", "strength as best match of", "time as worst match of")
+
+
+@dataclass(frozen=True, eq=False)
+class PooledBlock(SignalBlock):
+    """Four statistics of each shape's responses, over the whole signal, its halves and its quarters.
+
+    They are the share of time above a threshold; the peak; and, from the shape's contest with seven
+    rivals, the square roots of its mean winning response and of the share of time that it comes last.
+    """
+
+    family = "sliding shapes"
+
+    banks: Banks
+
+    def features(self, inputs: np.ndarray) -> np.ndarray:
+        return pooled_features(self.banks, inputs)
+
+    def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
+        scores += pooled_scores(self.banks, inputs, self.weights)
+
+    def shares(self, signals: np.ndarray) -> np.ndarray:
+        banks, values = self.banks, np.zeros((*signals.shape, self.weights.shape[1]))
+        weights = self.weights.reshape(*banks.feature_shape, -1)
+        means = self.means.reshape(banks.feature_shape)
+        for bank, responses in enumerate(bank_responses(banks, signals)):
+            shares = position_shares(responses, banks.thresholds[bank], means[:, bank], weights[:, bank])
+            if len(used := np.flatnonzero(banks.mixes[bank])):  # Flat training signals leave none.
+                values[:, used] += onto_samples(shares, signals[:, used], banks.scales[bank])
+        return values
+
+    def _places(self, encoder: SignalEncoder, bank: int) -> list[str]:
+        channels, scale = encoder.channel_words(self.banks.mixes[bank]), self.banks.scales[bank]
+        return [channels + interval_words(encoder, scale, interval) for interval in range(len(INTERVALS))]
+
+    def _shapes(self, encoder: SignalEncoder, bank: int) -> list[str]:
+        spacing = encoder.layout.duration(self.banks.scales[bank])
+        return [
+            shape_words(taps, self.banks.sources[bank], spacing) for taps in self.banks.taps[bank].tolist()
+        ]
+
+    def feature_names(self, encoder: SignalEncoder) -> list[str]:
+        words = [
+            (self._places(encoder, bank), self._shapes(encoder, bank)) for bank in range(len(self.banks))
+        ]
+        return [
+            f"{places[interval]}: {statistic} {shape}"
+            for interval in range(len(INTERVALS))
+            for places, shapes in words
+            for statistic in _STATISTICS
+            for shape in shapes
+        ]
+
+    def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
+        """Each bank's most important feature, as the shapes of one bank often say the same."""
+        sizes = self.importances.reshape(self.banks.feature_shape)
+        leading = np.argsort(-sizes.max(axis=(0, 2, 3)), kind="stable")[:count]
+        return [self._leading_shape(encoder, int(bank), sizes[:, bank]) for bank in leading]
+
+    def _leading_shape(self, encoder: SignalEncoder, bank: int, sizes: np.ndarray) -> Shape:
+        banks, scale = self.banks, self.banks.scales[bank]
+        interval, statistic, shape = map(int, np.unravel_index(sizes.argmax(), sizes.shape))
+        place, words = self._places(encoder, bank)[interval], self._shapes(encoder, bank)[shape]
+        weights = self.weights[np.ravel_multi_index((interval, bank, statistic, shape), banks.feature_shape)]
+        term = Term(f"{place}: {_STATISTICS[statistic]} {words}", self.family, float(sizes.max()), weights)
+        first, last = interval_samples(encoder.layout.n_times, scale, interval)
+        curve = shape_curve(banks.taps[bank, shape], banks.sources[bank], scale)
+        return Shape(term, int(banks.mixes[bank].argmax()), first, last, curve)
+
+    def notes(self, encoder: SignalEncoder) -> list[str]:
+        return [SHAPE_NOTE]
+
+    def check(self, encoder: SignalEncoder) -> None:
+        require(
+            self.banks.is_valid(encoder.layout.n_channels, encoder.layout.n_times), "its shapes are malformed"
+        )
+        self._require_count(int(np.prod(self.banks.feature_shape)))

@@ -1,0 +1,1 @@
+"""Local classifiers on learned spatial filters."""

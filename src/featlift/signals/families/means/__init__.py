@@ -1,0 +1,1 @@
+"""Means of fixed windows of time."""

@@ -1,0 +1,1 @@
+"""Power and coupling in bands of frequency."""

@@ -1,1 +1,0 @@
-"""Families that do not slide: window means, local classifiers, and covariances between channels."""

@@ -1,0 +1,1 @@
+"""Jakuczun's vote of local classifiers."""

@@ -1,0 +1,150 @@
+"""`LocalVotingClassifier`: a few local classifiers, chosen on the training data, decide together."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from featlift import progress
+from featlift.errors import require
+from featlift.linear.blend import blend
+from featlift.linear.targets import Targets
+from featlift.model.estimator import BlockClassifier, require_count
+from featlift.model.labels import class_targets
+from featlift.model.model import Model
+from featlift.parallel import thread_map
+from featlift.signals.lifting.encoder import GridEncoder
+from featlift.signals.lifting.plan import plans_for
+from featlift.signals.voting.block import VoteBlock
+from featlift.signals.voting.selection import Election
+
+_COMBINATIONS = ("vote", "blend")
+_FOLDS = 5
+_ROWS_FOR_SPREADS = 2000
+# With a handful of signals, cross-validation says little, and a unanimous vote starts at odds of e^2.
+_PRIOR_SLOPE, _PRIOR_PULL, _LEAST_SLOPE = 2.0, 0.25, 1e-3
+
+
+class LocalVotingClassifier(BlockClassifier):
+    """The vote of the best coefficients of a `DiscriminativeLifting`, with calibrated probabilities.
+
+    Parameters
+    ----------
+    n_coefficients : the number of local classifiers for each contest between classes.
+    combine : "vote" takes those with the least leave-one-out error and counts their signs, as the
+        paper does. "blend" learns sparse non-negative weights for their scores, which is multiple
+        kernel learning with one kernel for each window.
+    window, levels, nu, variant, degree, ndim, kernel : as in `DiscriminativeLifting`.
+    class_weight : None, "balanced" or a dict by class.
+    random_state : the seed of the folds that calibrate the probabilities.
+    n_jobs : the number of threads; None for all that are allowed.
+    """
+
+    def __init__(
+        self,
+        n_coefficients: int = 15,
+        combine: str = "vote",
+        *,
+        window: Any = 4,
+        levels: int = 3,
+        nu: Any = 1.0,
+        variant: str = "regularized",
+        degree: Any = None,
+        ndim: int = 1,
+        kernel: str = "linear",
+        class_weight: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_coefficients = n_coefficients
+        self.combine = combine
+        self.window = window
+        self.levels = levels
+        self.nu = nu
+        self.variant = variant
+        self.degree = degree
+        self.ndim = ndim
+        self.kernel = kernel
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        channels: Any = None,
+    ) -> Self:
+        """Choose the voters. The signals of one of the `groups` are left out together in calibration."""
+        require_count("n_coefficients", self.n_coefficients)
+        require(
+            self.combine in _COMBINATIONS, f"combine must be one of {_COMBINATIONS}, not {self.combine!r}."
+        )
+        with self._working():
+            encoder, signals, given = GridEncoder.fitted(X, times, channels, self.ndim)
+            labels = given.labels if y is None else y
+            classes, targets = class_targets(labels, len(signals), sample_weight, self.class_weight, groups)
+            election = Election(
+                plans_for(encoder, self), self.n_coefficients, self.combine == "vote", classes
+            )
+            signals, targets = _distinct(signals, targets)
+            block, held_out = _elect_and_validate(
+                election, signals, targets, np.random.default_rng(self.random_state)
+            )
+            calibration = blend([held_out], targets, np.array([_PRIOR_SLOPE]), _PRIOR_PULL)
+            some = slice(None, None, 1 + len(signals) // _ROWS_FOR_SPREADS)
+            votes = block.features(signals[some])
+            spreads = np.sqrt(targets[some].mean((votes - targets[some].mean(votes)) ** 2))
+        block = replace(block, spreads=spreads).scaled(max(calibration.weights[0], _LEAST_SLOPE))
+        self.model_ = Model(encoder, (block,), calibration.bias, classes)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _distinct(signals: np.ndarray, targets: Targets) -> tuple[np.ndarray, Targets]:
+    """Sort the signals by content and turn copies into weight, so that none is scored by its own copy."""
+    flat = signals.reshape(len(signals), -1)
+    keys = np.einsum("nf,f->n", flat, np.random.default_rng(0).standard_normal(flat.shape[1]))
+    ranks = np.array([targets.codes, keys if targets.groups is None else targets.groups, keys])
+    order = np.lexsort(ranks)
+    order = order[targets.weights[order] > 0]
+    is_new = np.append(True, np.diff(ranks[:, order]).any(axis=0))
+    alike = np.flatnonzero(~is_new)
+    is_new[alike] = (flat[order[alike]] != flat[order[alike - 1]]).any(axis=1)
+    weights = np.bincount(is_new.cumsum() - 1, targets.weights[order])
+    return signals[order[is_new]], replace(targets[order[is_new]], weights=weights)
+
+
+def _elect_and_validate(
+    election: Election, signals: np.ndarray, targets: Targets, rng: np.random.Generator
+) -> tuple[VoteBlock, np.ndarray]:
+    """The voters, and scores from elections that did not see the signal.
+
+    Leave-one-out scores would not do: the best of a thousand classifiers looks good even on noise.
+    """
+    folds, codes = targets.folds(_FOLDS, rng), targets.codes
+    held_out = np.zeros((len(signals), targets.n_outputs))
+
+    def elect(fold: int) -> VoteBlock:
+        progress.advance("choosing local classifiers", fold + 1, _FOLDS + 1)
+        left_out = folds == fold
+        block = election.run(signals, codes, targets.weights * ~left_out)
+        if left_out.any():
+            held_out[left_out] = block.features(signals[left_out]) @ block.weights
+        return block
+
+    block = thread_map(elect, [-1, *np.unique(folds)])[0]
+    # A signal whose class was missing from its election had no chance, which says nothing of the voters.
+    is_fair = np.array([np.isin(np.arange(codes.max() + 1), codes[folds != fold]) for fold in range(_FOLDS)])
+    return block, held_out * is_fair[folds, codes, None]

@@ -1,0 +1,72 @@
+"""Shapley values of features that are products over columns, f(x) = prod_j f_j(x_j).
+
+Let a_j = f_j(x_j), and b_j be its mean over the background. With the columns taken as independent,
+column j's value is (a_j - b_j) times the integral over t from 0 to 1 of prod_{i != j} (t a_i + (1 - t) b_i).
+That is a polynomial, so Gauss-Legendre quadrature with half as many nodes as factors is exact.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from featlift.jit import compiled
+from featlift.model.block import Block
+from featlift.tables.schema.encoder import TableEncoder
+
+# A product of very many factors is as smooth as an exponential, and this many nodes reach rounding error.
+_MOST_NODES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class TableBlock(Block):
+    """A block on a table, which can also show one column's average effect."""
+
+    @abstractmethod
+    def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        """(values, outputs): the mean score over the background with the column set to each value.
+
+        A constant may be left out, as curves are centred afterwards.
+        """
+
+
+def background_of(encoder: TableEncoder) -> np.ndarray:
+    assert encoder.background is not None
+    return encoder.background
+
+
+@cache
+def quadrature(factors: int) -> np.ndarray:
+    """(2, nodes): the nodes on [0, 1] and their weights, for a product of this many factors."""
+    nodes, weights = np.polynomial.legendre.leggauss(min(max(1, (factors + 1) // 2), _MOST_NODES))
+    return np.array([(nodes + 1) / 2, weights / 2])
+
+
+@compiled
+def product_shares(own: np.ndarray, mean: np.ndarray, rule: np.ndarray) -> np.ndarray:
+    """Each factor's Shapley value, for (factors, features) arrays of a and b and a `quadrature`.
+
+    Pad shorter products with factors whose a and b are both 1.
+    """
+    n_factors, n_features = own.shape
+    shares = np.zeros((n_factors, n_features))
+    before, running = np.empty((n_factors, n_features)), np.empty(n_features)
+    for node in range(rule.shape[1]):
+        t = rule[0, node]
+        for i in range(n_features):
+            running[i] = rule[1, node]
+        for j in range(n_factors):
+            for i in range(n_features):
+                before[j, i] = running[i]
+                running[i] *= mean[j, i] + t * (own[j, i] - mean[j, i])
+        for i in range(n_features):
+            running[i] = 1
+        for back in range(n_factors):
+            j = n_factors - 1 - back
+            for i in range(n_features):
+                shares[j, i] += before[j, i] * running[i] * (own[j, i] - mean[j, i])
+                running[i] *= mean[j, i] + t * (own[j, i] - mean[j, i])
+    return shares

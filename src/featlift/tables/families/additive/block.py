@@ -1,0 +1,100 @@
+"""Fitted columns and windows: the additive part of a table model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.jit import compiled
+from featlift.model.block import Attributions, Term, weight_sizes
+from featlift.tables.block import TableBlock, background_of
+from featlift.tables.families.kernels.distances import add_products
+from featlift.tables.families.space import GAP, NUMBER
+from featlift.tables.schema.encoder import TableEncoder
+
+WINDOW = -3
+
+
+@dataclass(frozen=True, eq=False)
+class WindowBlock(TableBlock):
+    """Feature i reads column `columns[i]`, and had the standard deviation `spreads[i]` in training.
+
+    By `codes[i]`, it is 1 for that category or for a `GAP`. Or it is how far the value has come from
+    `lows[i]` to `highs[i]`, from 0 to 1, with `fills[i]` for a gap: a `NUMBER` spans its column, and a
+    `WINDOW` a part of it.
+    """
+
+    columns: np.ndarray
+    codes: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    fills: np.ndarray
+    spreads: np.ndarray
+
+    def features(self, inputs: np.ndarray) -> np.ndarray:
+        return _features(inputs, self.columns, self.codes, self.lows, self.highs, self.fills)
+
+    def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
+        add_products(self.features(inputs), np.ascontiguousarray(self.weights.T), scores)
+
+    def feature_names(self, encoder: TableEncoder) -> list[str]:
+        names = []
+        for place, code, low, high in zip(self.columns, self.codes, self.lows, self.highs, strict=True):
+            column = encoder.columns[place]
+            if code in (NUMBER, WINDOW):
+                names.append(f"{column.name} from {column.show(low)} to {column.show(high)}")
+            else:
+                names.append(f"{column.name} is {column.show(np.nan if code == GAP else code)}")
+        return names
+
+    def terms(self, encoder: TableEncoder) -> list[Term]:
+        families = np.where(self.codes == WINDOW, "windows", "columns").tolist()
+        importances = (weight_sizes(self.weights) * self.spreads).tolist()
+        return list(map(Term, self.feature_names(encoder), families, importances, self.weights))
+
+    def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
+        means = self.features(background_of(encoder)).mean(axis=0, dtype=np.float64)
+        values = np.zeros((*inputs.shape, self.weights.shape[1]))
+        for column, feature, weights in zip(
+            self.columns, (self.features(inputs) - means).T, self.weights, strict=True
+        ):
+            values[:, column] += feature[:, None] * weights
+        return Attributions(values, means @ self.weights)
+
+    def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        inputs = np.zeros((len(values), encoder.n_inputs))
+        inputs[:, column] = values
+        return self.features(inputs)[:, self.columns == column] @ self.weights[self.columns == column]
+
+    def check(self, encoder: TableEncoder) -> None:
+        vectors = (self.columns, self.codes, self.lows, self.highs, self.fills, self.spreads)
+        require(
+            all(vector.shape == (len(self.weights),) for vector in vectors)
+            and self.columns.dtype == self.codes.dtype == np.int64
+            and ((self.columns >= 0) & (self.columns < encoder.n_inputs) & (self.codes >= WINDOW)).all()
+            and encoder.background is not None,
+            "its windows do not match its columns",
+        )
+
+
+@compiled
+def _features(
+    inputs: np.ndarray,
+    columns: np.ndarray,
+    codes: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+    fills: np.ndarray,
+) -> np.ndarray:
+    features = np.empty((len(inputs), len(columns)), np.float32)
+    for row in range(len(inputs)):
+        for i in range(len(columns)):
+            value = inputs[row, np.uint64(columns[i])]
+            ramp = (
+                fills[i] if np.isnan(value) else min(max((value - lows[i]) / (highs[i] - lows[i]), 0.0), 1.0)
+            )
+            is_set = np.isnan(value) if codes[i] == GAP else value == codes[i]
+            features[row, i] = ramp if codes[i] == NUMBER or codes[i] == WINDOW else is_set
+    return features

@@ -1,0 +1,169 @@
+"""Rows as points: coordinates that have no unit and no gaps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.jit import compiled
+from featlift.tables.families.bins import count_below
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.training import Training
+
+NUMBER, GAP = -1, -2
+MAX_INDICATORS = 32
+_KNOTS = 32
+_MOMENT_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Coordinate i reads column `columns[i]`; those of one column are adjacent.
+
+    By `codes[i]`, it is 1 for that category, 1 for a `GAP`, or the `NUMBER` as z = (x - shift) * scale,
+    with 0 for a gap. Outliers are softened by z / sqrt(1 + softness z^2). If there are `knots`, x is
+    first replaced by its rank, interpolated between `heights`. Last, each is multiplied by its gain.
+    """
+
+    columns: np.ndarray
+    codes: np.ndarray
+    shifts: np.ndarray
+    scales: np.ndarray
+    gains: np.ndarray
+    knots: np.ndarray
+    heights: np.ndarray
+    softness: float
+
+    @classmethod
+    def of(cls, training: Training, softness: float = 1 / 16, ranked: bool = False) -> Space:
+        """Standardise the numbers, flag the gaps, and indicate the commonest categories."""
+        columns, codes = _coordinates_of(training)
+        knots, heights = _rank_knots(training) if ranked else np.empty((2, len(training.ordered), 0))
+        values = training.inputs[:_MOMENT_ROWS]
+        if ranked:
+            values = _ranks(values, knots, heights)
+        means, spreads = _moments(values)
+        scales = 1 / np.where(spreads > 0, spreads, np.inf)
+        return cls(
+            columns, codes, means[columns], scales[columns], np.ones(len(codes)), knots, heights, softness
+        )
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def stretched(self, factors: np.ndarray | float) -> Space:
+        return replace(self, gains=self.gains * factors)
+
+    def points(self, inputs: np.ndarray) -> np.ndarray:
+        """(rows, coordinates), in float32."""
+        if self.knots.size:
+            inputs = _ranks(inputs, self.knots, self.heights)
+        return _points(inputs, self.columns, self.codes, self.shifts, self.scales, self.gains, self.softness)
+
+    def names(self, encoder: TableEncoder) -> list[str]:
+        """Each coordinate in words."""
+        columns = [encoder.columns[place] for place in self.columns]
+        return [
+            column.name
+            if code == NUMBER
+            else f"{column.name} is {column.show(np.nan if code == GAP else code)}"
+            for column, code in zip(columns, self.codes, strict=True)
+        ]
+
+    def check(self, encoder: TableEncoder) -> None:
+        vectors = (self.columns, self.codes, self.shifts, self.scales, self.gains)
+        require(
+            all(vector.shape == (len(self),) for vector in vectors)
+            and self.columns.dtype == self.codes.dtype == np.int64
+            and (np.diff(self.columns, prepend=0, append=encoder.n_inputs - 1) >= 0).all()
+            and (self.codes >= GAP).all()
+            and self.knots.shape == self.heights.shape == (encoder.n_inputs, self.knots.shape[-1])
+            and self.knots.shape[1] != 1,
+            "its coordinates do not match its columns",
+        )
+
+
+def _coordinates_of(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """The column and code of each coordinate. A constant column has none."""
+    ordered, levels = training.ordered, training.encoder.levels
+    varies = np.fmax.reduce(ordered, axis=1) > ordered[:, 0]
+    has_gaps = np.isnan(ordered[:, -1]) & ~np.isnan(ordered[:, 0])
+    codes = np.arange(GAP, MAX_INDICATORS)
+    wanted = (codes >= 0) & (codes < levels[:, None] - 1) & varies[:, None]
+    wanted[:, 0], wanted[:, 1] = has_gaps, varies & (levels == 0)
+    columns, places = np.nonzero(wanted)
+    return columns.astype(np.int64), codes[places].astype(np.int64)
+
+
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation over its present cells, at any magnitude."""
+    is_present = ~np.isnan(values)
+    counts = np.maximum(is_present.sum(axis=0), 1)
+    values = np.where(is_present, values, 0)
+    sizes = np.maximum(np.abs(values).max(axis=0), 1e-300)
+    values /= sizes
+    means = values.sum(axis=0) / counts
+    values = (values - means) * is_present
+    return means * sizes, np.sqrt(np.einsum("nd,nd->d", values, values) / counts) * sizes
+
+
+def _rank_knots(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles of each column and their mid-ranks. Categories keep their codes."""
+    knots, heights = _quantiles(training.ordered)
+    is_category = training.encoder.levels > 0
+    knots[is_category] = heights[is_category] = np.arange(_KNOTS) * 2.0  # Exact up to the last indicator.
+    return knots, heights
+
+
+@compiled
+def _quantiles(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    knots, heights = np.zeros((len(ordered), _KNOTS)), np.zeros((len(ordered), _KNOTS))
+    for column in range(len(ordered)):
+        present = count_below(ordered, column, np.inf)
+        for knot in range(_KNOTS if present else 0):
+            value = ordered[column, knot * (present - 1) // (_KNOTS - 1)]
+            above = count_below(ordered, column, np.nextafter(value, np.inf))
+            knots[column, knot], heights[column, knot] = (
+                value,
+                (count_below(ordered, column, value) + above) / 2,
+            )
+    return knots, heights
+
+
+@compiled
+def _ranks(inputs: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    ranks = np.empty(inputs.shape)
+    for row in range(len(inputs)):
+        for column in range(inputs.shape[1]):
+            value = inputs[row, column]
+            upper = min(max(count_below(knots, column, value), 1), knots.shape[1] - 1)
+            low, high = knots[column, upper - 1], knots[column, upper]
+            part = min(max((value - low) / (high - low), 0.0), 1.0) if high > low else 0.0
+            rank = heights[column, upper - 1] + part * (heights[column, upper] - heights[column, upper - 1])
+            ranks[row, column] = value if np.isnan(value) else rank
+    return ranks
+
+
+@compiled
+def _points(
+    inputs: np.ndarray,
+    columns: np.ndarray,
+    codes: np.ndarray,
+    shifts: np.ndarray,
+    scales: np.ndarray,
+    gains: np.ndarray,
+    softness: float,
+) -> np.ndarray:
+    points = np.empty((len(inputs), len(columns)), np.float32)
+    for row in range(len(inputs)):
+        for place in range(len(columns)):
+            value = inputs[row, columns[place]]
+            if codes[place] == NUMBER:
+                z = 0.0 if np.isnan(value) else min(max((value - shifts[place]) * scales[place], -1e9), 1e9)
+                points[row, place] = gains[place] * z / np.sqrt(1 + softness * z * z)
+            else:
+                is_set = np.isnan(value) if codes[place] == GAP else value == codes[place]
+                points[row, place] = gains[place] * is_set
+    return points

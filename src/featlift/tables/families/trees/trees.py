@@ -1,0 +1,147 @@
+"""Trees as flat arrays, and the way of a row through them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.jit import compiled
+from featlift.simd import u64
+
+
+class Routes(NamedTuple):
+    """Trees laid out for walking. A row at node i moves to `children[i]`, or to the node after that
+    if its bin in `columns[i]` is set in `masks[i]`. A leaf is its own child, and has the number `leaves[i]`.
+    """
+
+    roots: np.ndarray
+    depths: np.ndarray
+    columns: np.ndarray
+    masks: np.ndarray
+    children: np.ndarray
+    leaves: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees of `sizes` nodes, one after another and each breadth first.
+
+    `columns` gives each node's column, or -1 for a leaf. `masks` has a row of 64-bit words for each
+    node that is no leaf: the bins that go to its second child.
+    """
+
+    sizes: np.ndarray
+    columns: np.ndarray
+    masks: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: list[Trees]) -> Trees:
+        fields = zip(*((part.sizes, part.columns, part.masks) for part in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.columns) - len(self.masks)
+
+    @cached_property
+    def routes(self) -> Routes:
+        is_fork = self.columns >= 0
+        roots = np.cumsum(self.sizes) - self.sizes
+        children = np.arange(len(is_fork), dtype=np.int32)
+        children[is_fork] = np.delete(children, roots)[::2]
+        masks = np.zeros((len(is_fork), self.masks.shape[1]), u64)
+        masks[is_fork] = self.masks
+        leaves = np.cumsum(~is_fork, dtype=np.int32) - 1
+        depths = _depths(children)[roots + self.sizes - 1]
+        return Routes(roots, depths, np.maximum(self.columns, 0), masks, children, leaves)
+
+    def check(self, n_columns: int, n_bins: int) -> None:
+        message = "its trees are not whole"
+        require(self.sizes.dtype == np.int64 and self.columns.dtype == np.int32, message)
+        require(self.sizes.ndim == self.columns.ndim == 1 and self.masks.dtype == u64, message)
+        require(
+            len(self.sizes) and (self.sizes > 0).all() and sum(self.sizes.tolist()) == len(self.columns),
+            message,
+        )
+        is_fork = self.columns >= 0
+        forks = np.add.reduceat(is_fork, np.cumsum(self.sizes) - self.sizes, dtype=np.int64)
+        require((self.sizes == 2 * forks + 1).all() and self.columns.max() < n_columns, message)
+        require(self.masks.ndim == 2 and len(self.masks) == forks.sum(), message)
+        require(n_bins <= 64 * self.masks.shape[1] <= 256, message)
+        require((self.routes.children[is_fork] > np.flatnonzero(is_fork)).all(), message)
+        require(self.routes.depths.max() <= 64, message)
+
+
+@compiled
+def _depths(children: np.ndarray) -> np.ndarray:
+    depths = np.zeros(len(children), np.int64)
+    for node in range(len(children)):
+        if children[node] > node:
+            depths[children[node]] = depths[children[node] + 1] = depths[node] + 1
+    return depths
+
+
+@compiled
+def goes_right(masks: np.ndarray, node: Any, code: Any) -> Any:
+    return np.int64((masks[u64(node), u64(code) >> u64(6)] >> (u64(code) & u64(63))) & u64(1))
+
+
+@compiled
+def descend(
+    codes: np.ndarray,
+    first: Any,
+    columns: np.ndarray,
+    masks: np.ndarray,
+    children: np.ndarray,
+    root: Any,
+    depth: int,
+    numbers: np.ndarray,
+    nodes: np.ndarray,
+) -> None:
+    """Fill `nodes` with the leaf number of each row from `first` on. Rows move in step, to overlap."""
+    for place in range(len(nodes)):
+        nodes[place] = root
+    for _ in range(depth):
+        for place in range(len(nodes)):
+            node = u64(nodes[place])
+            code = codes[u64(first + place), u64(columns[node])]
+            nodes[place] = children[node] + goes_right(masks, node, code)
+    for place in range(len(nodes)):
+        nodes[place] = numbers[u64(nodes[place])]
+
+
+@compiled
+def find_leaves(codes: np.ndarray, routes: Routes, start: int, stop: int) -> np.ndarray:
+    """(trees, rows): the number of each row's leaf in the trees from `start` to `stop`."""
+    roots, depths, columns, masks, children, numbers = routes
+    leaves = np.empty((stop - start, len(codes)), np.int32)
+    for tree in range(start, stop):
+        descend(
+            codes,
+            np.int64(0),
+            columns,
+            masks,
+            children,
+            roots[tree],
+            depths[tree],
+            numbers,
+            leaves[tree - start],
+        )
+    return leaves
+
+
+@compiled
+def add_leaf_values(leaves: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
+    for tree in range(leaves.shape[0]):
+        if scores.shape[1] == 1:  # The inner loop would cost more than its body.
+            for row in range(leaves.shape[1]):
+                scores[row, 0] += values[u64(leaves[tree, row]), 0]
+            continue
+        for row in range(leaves.shape[1]):
+            leaf = u64(leaves[tree, row])
+            for output in range(scores.shape[1]):
+                scores[row, output] += values[leaf, output]

@@ -1,0 +1,113 @@
+"""Where rows come from. A source applies a function to each part of its rows, and combines the results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from featlift.errors import InputError, numbering_rows
+from featlift.model.labels import as_vector, row_weights
+from featlift.parallel import slices
+from featlift.progress import advance
+from featlift.tables.schema.encoder import Table, as_table, rows_of
+
+Result = TypeVar("Result")
+
+_CELLS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Rows with what comes with them. `numbers` are their places in the whole table."""
+
+    table: Table
+    labels: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, start: int = 0) -> Part:
+        table = as_table(X)
+        count = len(table)
+        with numbering_rows(range(start, start + count)):
+            labels, weights = as_vector(y, count, "y"), row_weights(sample_weight, count)
+        groups = None if groups is None else as_vector(groups, count, "groups")
+        return cls(table, labels, weights, groups, np.arange(start, start + count))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Part:
+        groups = None if self.groups is None else self.groups[rows]
+        return Part(
+            rows_of(self.table, rows), self.labels[rows], self.weights[rows], groups, self.numbers[rows]
+        )
+
+    def pieces(self) -> Iterator[Part]:
+        return (self[rows] for rows in row_blocks(self.table))
+
+
+def row_blocks(table: Table) -> list[slice]:
+    """Slices of a table whose encoded copies are small."""
+    return slices(len(table), max(1024, _CELLS_AT_ONCE // table.shape[1]))
+
+
+class Source(Protocol):
+    @property
+    def n_rows(self) -> int | None:
+        """The number of rows, if it is known before reading them."""
+
+    def head(self) -> Part:
+        """Some of the first rows."""
+
+    def reduce(
+        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        """One pass over the rows. Both functions may run in other processes."""
+
+
+@dataclass(frozen=True)
+class LocalSource:
+    """Parts that this process reads one after another. `read` starts a pass."""
+
+    read: Callable[[], Iterable[Part]]
+    n_rows: int | None = None
+
+    @classmethod
+    def of_blocks(
+        cls, blocks: Iterable[tuple[Any, ...]] | Callable[[], Iterable[tuple[Any, ...]]]
+    ) -> LocalSource:
+        if isinstance(blocks, Iterator):
+            raise InputError(
+                "The blocks are read more than once: pass a list, or a function that yields them."
+            )
+
+        def read() -> Iterator[Part]:
+            start = 0
+            for X, y, *rest in blocks() if callable(blocks) else blocks:
+                if len(y):
+                    groups, weights = (*rest, None, None)[:2]
+                    yield from Part.of(X, y, groups, weights, start).pieces()
+                    start += len(y)
+
+        return cls(read)
+
+    def head(self) -> Part:
+        for part in self.read():
+            return part
+        raise InputError("The table has no rows.")
+
+    def reduce(
+        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        def results() -> Iterator[Result]:
+            for part in self.read():
+                yield function(part)
+                advance("rows read", int(part.numbers[-1]) + 1, self.n_rows or 0)
+
+        return reduce(combine, results())

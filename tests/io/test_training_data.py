@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from featlift import InputError
+from featlift.io.formats import source
+
+
+def labelled(labels):
+    return "x,y\n" + "".join(f"{row % 3},{label}\n" for row, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["None", "mild"], ["007", "7", "070"], ["1.0", "2.50"], ["TRUE", "FALSE"], ["-1", "+1"], ["是", "-"]],
+)
+def test_labels_come_back_as_typed(read, labels):
+    data = read(labelled(labels * 5))
+    assert (list(map(str, data.rows.y)), data.is_regression) == (labels * 5, False)
+
+
+def test_rows_without_a_label_are_counted_and_na_can_be_a_class(read):
+    content = labelled(["EU", "NA", "", "EU", "AS"])
+    assert "Left out 2 row(s)" in " ".join(read(content).account)
+    assert list(read(content, categorical=["y"]).rows.y) == ["EU", "NA", "EU", "AS"]
+
+
+def test_two_spellings_of_a_label_are_refused(read):
+    with pytest.raises(InputError, match="both 'Yes' and 'yes'"):
+        read(labelled(["yes", "no", "Yes"]))
+
+
+def test_many_distinct_numbers_mean_regression_unless_told(read):
+    assert read(labelled(range(30))).is_regression
+    assert not read(labelled(range(30)), task="classification").is_regression
+    assert not read(labelled([*range(5)] * 6)).is_regression
+    assert "Task: regression" in " ".join(read(labelled([*range(5)] * 6), task="regression").account)
+
+
+def test_identifiers_are_left_out_and_giveaways_pointed_out(clean, read):
+    rng = np.random.default_rng(0)
+    frame = clean.assign(
+        name=[f"person {row}" for row in range(40)],
+        PatientID=rng.permutation(9000)[:40],
+        counter=range(1, 41),
+        price=rng.permutation(9000)[:40],
+        treated=(clean.y == "ill") * 1,
+    )
+    data = read(frame.to_csv(index=False))
+    assert list(data.rows.X) == [*clean.columns[:-1], "price", "treated"]
+    assert any("identifying rows: 'name', 'PatientID', 'counter'" in line for line in data.account)
+    assert any("by itself, 'treated' gives 'y' away" in line for line in data.account)
+    assert "counter" in read(None, numeric=["counter"]).rows.X
+    assert not any("Warning" in line for line in read(None, drop=["treated"]).account)
+
+
+def test_groups_are_no_input_and_may_not_have_gaps(clean, read):
+    X, _, groups = read(clean.drop(5).to_csv(index=False), groups="city").rows
+    assert "city" not in X
+    assert list(groups) == list(clean.city.dropna())
+    with pytest.raises(InputError, match="line 7: the row has no group"):
+        read(clean.to_csv(index=False), groups="city")
+
+
+def test_a_file_over_the_budget_is_sampled_evenly_and_can_be_read_again_and_again(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    frame = pd.DataFrame({"x": np.arange(4000) / 8, "y": np.repeat(["a", "b"], 2000)})
+    data = read(frame.to_csv(index=False), budget=40_000)
+    assert len(data.rows.y) < 500
+    assert 0.35 < (data.rows.y == "a").mean() < 0.65
+    for _ in range(2):
+        assert pd.concat(X.assign(y=y) for X, y, _ in data.blocks).values.tolist() == frame.values.tolist()
+
+
+def test_signals_in_rows_may_stop_early(read):
+    data = read("y,0.0,0.5,1.0\na,1,2,3\nb,3,2\n", signals=True)
+    np.testing.assert_array_equal(data.rows.X, [[1, 2, 3], [3, 2, np.nan]])
+    with pytest.raises(InputError, match="unlike 'note'"):
+        read("y,note,t0,t1\na,x,1,2\nb,z,2,1\n", signals=True)
