@@ -122,7 +122,7 @@ def test_the_sheet_with_the_target_is_found_and_a_tie_is_refused(clean, read, tm
         ("x,w,y\n1,1,a\n2,2,b\n3,a\n", "a.csv", "Line 4 has 2 cell"),
         ('x,y\n1,a\n2,"b\n3,a\n', "a.csv", "Line 3 opens a quote"),
         (b"\0\1\2\3", "a.csv", "not a text file"),
-        (gzip.compress(b"x,y\n" + b"1,a\n" * 99)[:-12], "a.csv.gz", "Cannot read"),
+        (gzip.compress(b"x,y\n" + b"1,a\n" * 99, mtime=0)[:-12], "a.csv.gz", "Cannot read"),
         ("x,y\n1,a\n", "a.parquet", "Cannot read"),
         ("x,y\n1,a\n", "a.xlsx", "not a whole .xlsx"),
         ("x,y\n1,a\n", "a.arff", "before @data"),
