@@ -27,7 +27,7 @@ from sklearn.model_selection import GroupKFold
 from benchmarks.harness import geometric_mean, markdown
 from benchmarks.signal_peers import measure
 from featlift import SignalClassifier
-from featlift.io.signal_files import read_signal_file
+from featlift.io.signals.files import read_signal_file
 
 OURS = {"featlift": None, "featlift-20": 20}
 PEERS = ("MiniRocket", "MultiRocket-Hydra", "QUANT", "xDAWN")

@@ -52,7 +52,7 @@ def study(
 ) -> None:
     """Find when two conditions of an evoked-potential experiment differ."""
     require(not (blocks and no_blocks), "Give --blocks or --no-blocks, not both.")
-    from featlift.io.signal_folders import recording_files
+    from featlift.io.signals.folders import recording_files
     from featlift.study.run import study_evoked
 
     files = recording_files(epochs)

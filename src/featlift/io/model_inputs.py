@@ -15,7 +15,7 @@ from featlift.errors import InputError, require
 from featlift.io.column_types import ColumnType, as_text
 from featlift.io.formats.source import FileOptions
 from featlift.io.reading import Reading
-from featlift.io.signal_folders import holds_signals, read_signals
+from featlift.io.signals.folders import holds_signals, read_signals
 from featlift.io.spelling import DAY_FIRST, Spelling
 from featlift.io.table_file import TableFile, is_tsv, listed, naming
 from featlift.persistence.model_file import SavedModel

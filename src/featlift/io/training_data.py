@@ -14,7 +14,7 @@ from featlift.atomic import PathLike
 from featlift.errors import InputError, require
 from featlift.io.reading import Reading
 from featlift.io.screening import is_named_like_identifier
-from featlift.io.signal_folders import holds_signals, read_signals
+from featlift.io.signals.folders import holds_signals, read_signals
 from featlift.io.table_file import TableFile, is_tsv, listed, naming
 from featlift.io.target import REGRESSION
 from featlift.io.training_table import IN_MEMORY_BYTES, Request, Rows, TrainingTable

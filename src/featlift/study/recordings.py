@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from featlift.errors import InputError, require
-from featlift.io.signal_files import SignalFile, read_signal_file
-from featlift.io.signal_folders import BIDS_SUBJECT, recording_files
+from featlift.io.signals.files import SignalFile, read_signal_file
+from featlift.io.signals.folders import BIDS_SUBJECT, recording_files
 from featlift.signals.inputs import as_signals, is_epochs
 from featlift.signals.layout import Signals
 

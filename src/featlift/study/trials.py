@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import InputError, require
-from featlift.io.signal_files import SignalFile
+from featlift.io.signals.files import SignalFile
 from featlift.signals.layout import Layout
 from featlift.study.recordings import named_sources, read_recordings, subject_of
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from featlift import InputError
-from featlift.io.signal_files import read_signal_file
+from featlift.io.signals.files import read_signal_file
 
 UCR = "café\t0.5\t-1.25\t3\t1\ntea\t1.5\tNaN\t-4\t2\ncafé\t0.125\t7\t2.5\t3\n"
 UCR_VALUES = [[[0.5, -1.25, 3, 1]], [[1.5, np.nan, -4, 2]], [[0.125, 7, 2.5, 3]]]

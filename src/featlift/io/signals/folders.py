@@ -12,7 +12,7 @@ import numpy as np
 from featlift import progress
 from featlift.atomic import PathLike
 from featlift.errors import require
-from featlift.io.signal_files import SignalFile, is_signal_file, read_signal_file
+from featlift.io.signals.files import SignalFile, is_signal_file, read_signal_file
 from featlift.io.table_file import naming
 from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals

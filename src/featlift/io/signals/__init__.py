@@ -1,0 +1,1 @@
+"""Reading signals from files: those that come cut up, and whole recordings."""
