@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
@@ -38,6 +38,31 @@ def require(condition: object, message: str) -> None:
     """Raise an `InputError` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def option(name: str, value: object = None) -> str:
+    """A setting, for a message: `blocks=False` in Python, and whatever stands for that in a command.
+
+    Call it when the message is made, not on import.
+    """
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def spelling_options(spell: Callable[[str, object], str]) -> Iterator[None]:
+    """Let a front end say how `option` names settings, on every thread."""
+    _spellings.append(spell)
+    try:
+        yield
+    finally:
+        _spellings.pop()
+
+
+def _as_argument(name: str, value: object) -> str:
+    return f"`{name}`" if value is None else f"{name}={value!r}"
+
+
+_spellings: list[Callable[[str, object], str]] = [_as_argument]
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -40,7 +40,7 @@ def test_a_stray_cell_outside_the_sample_of_a_large_file_is_found_too(read):
 
 def test_numbers_with_two_readings_need_the_decimal_mark(read):
     content = table(["1.234", "12.500"])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal='point'"):
         read(content)
     assert list(read(content, decimal=",").rows.X.x) == [1234, 12500]
     assert list(read(table(["1.234", "12.500"], ",")).rows.X.x) == [1.234, 12.5]
@@ -48,7 +48,7 @@ def test_numbers_with_two_readings_need_the_decimal_mark(read):
 
 def test_dates_with_two_readings_need_their_order(read):
     content = table(["01/02/2024", "03/04/2024"])
-    with pytest.raises(InputError, match="--dates"):
+    with pytest.raises(InputError, match="dates='day-first'"):
         read(content)
     assert read(content, dates="month-first").rows.X.x[0] == pd.Timestamp("2024-01-02")
     assert read(content + "25/12/2024;1\n").rows.X.x[0] == pd.Timestamp("2024-02-01")

@@ -106,7 +106,7 @@ def test_the_sheet_with_the_target_is_found_and_a_tie_is_refused(clean, read, tm
         clean[:10].rename(columns={"y": "z"}).to_excel(book, sheet_name="2024", index=False)
     assert len(read(None, "book.xlsx").rows.X) == 40
     assert len(read(None, "book.xlsx", target="smoker", sheet="2024").rows.X) == 10
-    with pytest.raises(InputError, match=r"'2023', '2024'.*--sheet"):
+    with pytest.raises(InputError, match=r"'2023', '2024'.*`sheet`"):
         read(None, "book.xlsx", target="smoker")
 
 
@@ -138,7 +138,7 @@ def test_a_broken_file_is_named_with_its_fault(read, content, name, cause):
 
 def test_another_code_page_is_pointed_out_and_can_be_given(read):
     content = "city,y\nŁódź,a\nKraków,b\n".encode("cp1250")
-    assert "--encoding" in " ".join(read(content).account)
+    assert "`encoding`" in " ".join(read(content).account)
     assert list(read(content, encoding="cp1250").rows.X.city) == ["Łódź", "Kraków"]
 
 

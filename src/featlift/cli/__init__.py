@@ -11,8 +11,9 @@ from typing import Any, NoReturn
 
 from featlift.atomic import remove_drafts
 from featlift.cli.app import app
+from featlift.cli.options import as_flag
 from featlift.cli.terminal import say
-from featlift.errors import InputError
+from featlift.errors import InputError, spelling_options
 
 _SHOW_CURSOR = b"\x1b[?25h\n"  # The progress bar hides it.
 
@@ -25,7 +26,8 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
-            app(prog_name="featlift")
+            with spelling_options(as_flag):
+                app(prog_name="featlift")
         finally:
             gc.freeze()  # Python's last search for garbage would take a tenth of a second.
             sys.stdout.flush()

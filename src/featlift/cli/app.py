@@ -11,6 +11,7 @@ from featlift.cli.demo import demo
 from featlift.cli.evaluate import evaluate
 from featlift.cli.explain import explain
 from featlift.cli.fit import fit
+from featlift.cli.option_groups import GroupedCommand, with_groups
 from featlift.cli.predict import predict
 from featlift.cli.study import study
 
@@ -38,9 +39,5 @@ def _start(
     """Accurate, readable classifiers for tables and signals. Start with: featlift demo"""
 
 
-app.command()(demo)
-app.command()(fit)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(explain)
-app.command()(study)
+for command in (demo, fit, predict, evaluate, explain, study):
+    app.command(cls=GroupedCommand)(with_groups(command))

@@ -16,40 +16,20 @@ if TYPE_CHECKING:
 
 def evaluate(
     data: given.Data,
-    target: given.Target = "",
-    signals: given.Signals = False,
-    groups: given.Groups = "",
-    max_terms: given.MaxTerms = None,
+    options: given.TrainingOptions,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    drop: given.Drop = None,
-    categorical: given.Categorical = None,
-    numeric: given.Numeric = None,
-    positive: given.Positive = "",
-    task: given.TaskChoice = None,
-    memory: given.Memory = "",
-    device: given.Device = "cpu",
-    encoding: given.Encoding = "",
-    separator: given.Separator = "",
-    sheet: given.Sheet = "",
-    decimal: given.Decimal = None,
-    dates: given.Dates = None,
 ) -> None:
     """Cross-validate a model, beside two baselines."""
     from featlift.cli.training import prepare
     from featlift.evaluation.cases import Cases
     from featlift.evaluation.comparison import compare
     from featlift.io.table_file import naming
-    from featlift.io.training_table import Request
 
-    options = given.file_options(encoding, separator, sheet, decimal, dates)
-    request = Request(
-        target, groups, drop or (), categorical or (), numeric or (), task or "", signals, options
-    )
     with working():
-        read, estimator = prepare(data, request, positive, max_terms, device, memory)
+        read, estimator = prepare(data, options)
         with naming(data):
             cases = Cases.of(*read.rows, read.is_regression)
-            comparison = compare(estimator, cases, read.is_signals, positive or None)
+            comparison = compare(estimator, cases, read.is_signals, options.model.positive or None)
     if as_json:
         print(json.dumps(_as_json(comparison), indent=2))
     else:

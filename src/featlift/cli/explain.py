@@ -19,11 +19,8 @@ def explain(
     data: Annotated[Path | None, Argument(metavar="DATA", help="Rows or signals to explain.")] = None,
     row: Annotated[int | None, Option(metavar="N", min=0, help="Explain this row; the first is 0.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="The number of reasons to show.")] = 12,
-    encoding: given.Encoding = "",
-    separator: given.Separator = "",
-    sheet: given.Sheet = "",
-    decimal: given.Decimal = None,
-    dates: given.Dates = None,
+    *,
+    format: given.FormatOptions,
 ) -> None:
     """Show a model, what matters in a file, or one row's reasons."""
     require(data or row is None, "--row needs the DATA file that holds the row.")
@@ -38,7 +35,7 @@ def explain(
     if data is None:
         show(*summarize(saved.model).splitlines())
         return
-    options = given.file_options(encoding, separator, sheet, decimal, dates)
+    options = format.file_options()
     with working(), naming(data):
         X = (
             read_sample(data, saved, _SAMPLED_ROWS, options)

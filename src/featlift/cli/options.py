@@ -1,11 +1,13 @@
-"""The arguments that several commands share."""
+"""The arguments and the groups of options that several commands share. An option is one line here."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from typer import Argument, Option
 
@@ -14,6 +16,9 @@ from featlift.errors import require
 
 if TYPE_CHECKING:
     from featlift.io.formats.source import FileOptions
+
+# The settings whose flag is not just their name in Python.
+_FLAGS = {"sample_weight": "weights", "random_state": "seed", "time_column": "time"}
 
 
 class Task(StrEnum):
@@ -38,38 +43,88 @@ Data = Annotated[
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
-
-Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
-Signals = Annotated[bool, Option("--signals", help="Each row is one signal.")]
-Groups = Annotated[
-    str, Option(metavar="COLUMN", help="Marks rows that belong together, such as a patient's.")
-]
-MaxTerms = Annotated[int | None, Option(metavar="N", min=1, help="Keep at most N readable features.")]
-Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
-Categorical = Annotated[list[str] | None, Option(metavar="COLUMN", help="Read as categories. Repeatable.")]
-Numeric = Annotated[list[str] | None, Option(metavar="COLUMN", help="Read as numbers. Repeatable.")]
 Positive = Annotated[str, Option(metavar="CLASS", help="The class that is to be detected.")]
-TaskChoice = Annotated[Task | None, Option(help="Override what the target's values suggest.")]
-Memory = Annotated[str, Option(metavar="SIZE", help="The most memory to use on a table, such as 2GB.")]
-Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda for a GPU.")]
-
-Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1250.")]
-Separator = Annotated[str, Option(metavar="MARK", help="The mark between cells, or the word tab.")]
-Sheet = Annotated[str, Option(metavar="NAME", help="The workbook's sheet.")]
-Decimal = Annotated[Mark | None, Option(help="The decimal mark.")]
-Dates = Annotated[Order | None, Option(help="The order in dates such as 01/02/2024.")]
+Columns = list[str] | None
 
 
-def file_options(
-    encoding: str, separator: str, sheet: str, decimal: Mark | None, dates: Order | None
-) -> FileOptions:
-    from featlift.io.formats.source import FileOptions
+@dataclass(frozen=True)
+class MainOptions:
+    """The few that a newcomer needs, which come first."""
 
-    separator = "\t" if separator in ("tab", r"\t") else separator
-    is_mark = len(separator) < 2 and separator.isascii() and separator not in ('"', "\r", "\n")
-    require(is_mark, f"--separator must be one mark, such as ';', or the word tab, not {separator!r}.")
-    mark = {None: "", Mark.point: ".", Mark.comma: ","}[decimal]
-    return FileOptions(encoding, separator, sheet, mark, dates.value if dates else "")
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")] = ""
+    signals: Annotated[bool, Option("--signals", help="Each row is one signal.")] = False
+    groups: Annotated[
+        str, Option(metavar="COLUMN", help="Marks rows that belong together, as a patient's do.")
+    ] = ""
+    max_terms: Annotated[int | None, Option(metavar="N", min=1, help="Keep at most N readable features.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    heading: ClassVar[str] = "Columns"
+
+    drop: Annotated[Columns, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
+    categorical: Annotated[Columns, Option(metavar="COLUMN", help="Read as categories. Repeatable.")] = None
+    numeric: Annotated[Columns, Option(metavar="COLUMN", help="Read as numbers. Repeatable.")] = None
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    heading: ClassVar[str] = "The model"
+
+    positive: Positive = ""
+    task: Annotated[Task | None, Option(help="Override what the target's values suggest.")] = None
+
+
+@dataclass(frozen=True)
+class ResourceOptions:
+    heading: ClassVar[str] = "Resources"
+
+    memory: Annotated[str, Option(metavar="SIZE", help="The most memory to use on a table, such as 2GB.")] = (
+        ""
+    )
+    device: Annotated[str, Option(metavar="NAME", help="cpu, or cuda for a GPU.")] = "cpu"
+
+
+@dataclass(frozen=True)
+class FormatOptions:
+    heading: ClassVar[str] = "The file's format, where it cannot be told from the file"
+
+    encoding: Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1250.")] = ""
+    separator: Annotated[str, Option(metavar="MARK", help="The mark between cells, or the word tab.")] = ""
+    sheet: Annotated[str, Option(metavar="NAME", help="The workbook's sheet.")] = ""
+    decimal: Annotated[Mark | None, Option(help="The decimal mark.")] = None
+    dates: Annotated[Order | None, Option(help="The order in dates such as 01/02/2024.")] = None
+
+    def file_options(self) -> FileOptions:
+        from featlift.io.formats.source import FileOptions
+
+        separator = "\t" if self.separator in ("tab", r"\t") else self.separator
+        is_mark = len(separator) < 2 and separator.isascii() and separator not in ('"', "\r", "\n")
+        require(is_mark, f"--separator must be one mark, such as ';', or the word tab, not {separator!r}.")
+        mark = {None: "", Mark.point: ".", Mark.comma: ","}[self.decimal]
+        return FileOptions(self.encoding, separator, self.sheet, mark, self.dates.value if self.dates else "")
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """All that `fit` and `evaluate` share, in the order of `--help`."""
+
+    main: MainOptions
+    columns: ColumnOptions
+    model: ModelOptions
+    resources: ResourceOptions
+    format: FormatOptions
+
+
+def as_flag(name: str, value: object) -> str:
+    """A setting that the library's messages name, as it is typed after a command."""
+    flag = _FLAGS.get(name, name).replace("_", "-")
+    if value is False:
+        return f"--no-{flag}"
+    return f"--{flag}" if value is None or value is True else f"--{flag} {shlex.quote(str(value))}"
 
 
 def require_new_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

@@ -27,11 +27,8 @@ def predict(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Write here, not to standard output.")
     ] = None,
-    encoding: given.Encoding = "",
-    separator: given.Separator = "",
-    sheet: given.Sheet = "",
-    decimal: given.Decimal = None,
-    dates: given.Dates = None,
+    *,
+    format: given.FormatOptions,
 ) -> None:
     """Write a prediction and the probabilities for each row, as CSV."""
     given.require_new_outputs([output], [model, data])
@@ -42,7 +39,7 @@ def predict(
     from featlift.persistence.model_file import read_predictor
 
     saved = read_predictor(model)
-    options = given.file_options(encoding, separator, sheet, decimal, dates)
+    options = format.file_options()
     predictions = Predictions(saved, list(dict.fromkeys(keep or ())), threshold, positive)
     to_terminal = output is None and sys.stdout.isatty()
     with working(bar=not to_terminal), writing(output) if output else _standard_output() as file:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 import featlift
+from featlift.cli.options import TrainingOptions
 from featlift.cli.terminal import say
 from featlift.errors import require
 from featlift.io.table_file import listed
@@ -20,21 +21,43 @@ from featlift.tables.streaming.budget import Budget
 _TEXT_SHARE = 1 / 8
 
 
-def prepare(
-    path: Path, request: Request, positive: str, max_terms: int | None, device: str, memory: str = ""
-) -> tuple[TrainingData, Any]:
-    data = read_training_data(
-        path, request, Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
-    )
+def prepare(path: Path, options: TrainingOptions) -> tuple[TrainingData, Any]:
+    """The data, of which an account has been printed, and an estimator that is yet to be fitted."""
+    memory = options.resources.memory
+    in_memory_bytes = Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
+    data = read_training_data(path, _request(options), in_memory_bytes)
     say(*data.account)
-    if positive:
-        require(not data.is_regression, "--positive names a class, but the task is regression.")
-        classes = sorted(map(str, pd.unique(data.rows.y)))
-        require(positive in classes, f"--positive {positive!r} is not among the classes, {listed(classes)}.")
-        data = replace(data, reading=replace(data.reading, positive=positive))
+    return _with_positive(data, options.model.positive), _estimator(data, options)
+
+
+def _request(options: TrainingOptions) -> Request:
+    return Request(
+        target=options.main.target,
+        groups=options.main.groups,
+        drop=options.columns.drop or (),
+        categorical=options.columns.categorical or (),
+        numeric=options.columns.numeric or (),
+        task=options.model.task or "",
+        signals=options.main.signals,
+        options=options.format.file_options(),
+    )
+
+
+def _with_positive(data: TrainingData, positive: str) -> TrainingData:
+    if not positive:
+        return data
+    require(not data.is_regression, "--positive names a class, but the task is regression.")
+    classes = sorted(map(str, pd.unique(data.rows.y)))
+    require(positive in classes, f"--positive {positive!r} is not among the classes, {listed(classes)}.")
+    return replace(data, reading=replace(data.reading, positive=positive))
+
+
+def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
+    settings: dict[str, Any] = {"max_terms": options.main.max_terms, "device": options.resources.device}
     if data.is_signals:
-        require(not memory, "--memory is for tables; signals are read whole.")
-        kind: Any = featlift.SignalClassifier
-    else:
-        kind = featlift.SupportFeatureRegressor if data.is_regression else featlift.SupportFeatureClassifier
-    return data, kind(max_terms=max_terms, device=device, **({"memory": memory} if memory else {}))
+        require(not options.resources.memory, "--memory is for tables; signals are read whole.")
+        return featlift.SignalClassifier(**settings)
+    if options.resources.memory:
+        settings["memory"] = options.resources.memory
+    kind = featlift.SupportFeatureRegressor if data.is_regression else featlift.SupportFeatureClassifier
+    return kind(**settings)

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featlift.errors import InputError
+from featlift.errors import InputError, option
 from featlift.io import spelling as spelled
 from featlift.io.spelling import Spelling, matches, without_gaps
 
@@ -90,12 +90,14 @@ class ColumnType:
         if self.kind == "date" and spelling.dates:
             return f"does not fit the other dates, which are {spelling.dates}. Write all dates one way"
         if self.kind == "date":
-            return "could have its day or its month first. Give --dates day-first or --dates month-first"
+            either = f"{option('dates', 'day-first')} or {option('dates', 'month-first')}"
+            return f"could have its day or its month first. Give {either}"
         if spelling.decimal:
-            return f"does not fit the decimal mark, {spelling.decimal!r}. Mend it, or give --decimal"
-        return (
-            "could have a decimal mark or a mark between thousands. Give --decimal point or --decimal comma"
-        )
+            return (
+                f"does not fit the decimal mark, {spelling.decimal!r}. Mend it, or give {option('decimal')}"
+            )
+        either = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
+        return f"could have a decimal mark or a mark between thousands. Give {either}"
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

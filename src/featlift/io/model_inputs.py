@@ -11,7 +11,7 @@ import pandas as pd
 
 from featlift import progress
 from featlift.atomic import PathLike
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.column_types import ColumnType, as_text
 from featlift.io.formats.source import FileOptions
 from featlift.io.reading import Reading
@@ -141,6 +141,6 @@ def _places_in_order(file: TableFile, encoder: Any, kept: list[int]) -> list[int
     require(
         len(places) == count or (not is_table and len(places) < count),
         f"The model was fitted on {count:,} columns without names, and the file has {len(places):,}. "
-        "Remove the others, or set them aside with --keep.",
+        f"Remove the others, or set them aside with {option('keep')}.",
     )
     return places

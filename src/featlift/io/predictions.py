@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from featlift.atomic import PathLike
-from featlift.errors import require
+from featlift.errors import option, require
 from featlift.io.csv_writer import csv_header, csv_rows
 from featlift.io.model_inputs import Inputs
 from featlift.io.table_file import listed, naming
@@ -32,13 +32,20 @@ class Predictions:
         if not self._positive and len(self._classes) == 2:
             self._positive = self._classes[1]
         clashes = [name for name in keep if name in self._header]
-        require(not clashes, f"--keep {listed(clashes)} would repeat a column of the output. Rename it.")
-        require(threshold is not None or not positive, "--positive needs a --threshold.")
+        require(
+            not clashes, f"{option('keep')} {listed(clashes)} would repeat a column of the output. Rename it."
+        )
+        require(threshold is not None or not positive, f"{option('positive')} needs a {option('threshold')}.")
         if threshold is not None:
-            require(self._classes, "--threshold is for classes, but this model predicts a number.")
-            require(0 <= threshold <= 1, f"--threshold must be a probability from 0 to 1, not {threshold}.")
+            require(self._classes, f"{option('threshold')} is for classes, but this model predicts a number.")
+            require(
+                0 <= threshold <= 1,
+                f"{option('threshold')} must be a probability from 0 to 1, not {threshold}.",
+            )
             known = self._positive in self._classes
-            require(known, f"Say with --positive which of {listed(self._classes)} the threshold is for.")
+            require(
+                known, f"Say with {option('positive')} which of {listed(self._classes)} the threshold is for."
+            )
 
     def csv(self, inputs: Inputs, path: PathLike) -> bytes:
         """The lines of a block, after the header if it is the first."""

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.column_types import ColumnType, Where, as_text, infer_type, loose_value, tidy
 from featlift.io.spelling import GAPS, QUANTITY_GAPS, Spelling, matches, parse_numbers, without_gaps
 
@@ -51,7 +51,9 @@ class Target:
 
     def convert(self, cells: pa.Array, spelling: Spelling, where: Where) -> Any:
         if self.number:
-            return self.number.convert(cells, spelling, where, ", or give --task classification")
+            return self.number.convert(
+                cells, spelling, where, f", or give {option('task', 'classification')}"
+            )
         coded = as_text(cells, self.name).dictionary_encode()
         labels = np.array([tidy(label) for label in coded.dictionary.to_pylist()], dtype=object)
         codes = np.asarray(coded.indices)
@@ -92,5 +94,5 @@ def _refuse_near_twins(name: str, labels: list[str]) -> None:
         require(
             twin == label,
             f"Column {name!r} has both {twin[:40]!r} and {label[:40]!r}. Spell each class one way or, "
-            f"if they are two classes, give --categorical {name!r}.",
+            f"if they are two classes, give {option('categorical', name)}.",
         )

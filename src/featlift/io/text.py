@@ -12,7 +12,7 @@ from typing import IO
 
 import charset_normalizer
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 
 MAX_LINE_LENGTH = 2**25
 
@@ -75,7 +75,8 @@ def open_text(path: Path, encoding: str = "") -> Iterator[Text]:
             yield Text(file, raw, path.stat().st_size)
         except UnicodeError:
             raise InputError(
-                f"Not all of it is {encoding.removesuffix('-sig')} text. Save it as UTF-8 or give --encoding."
+                f"Not all of it is {encoding.removesuffix('-sig')} text. "
+                f"Save it as UTF-8 or give {option('encoding')}."
             ) from None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.atomic import PathLike
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.reading import Reading
 from featlift.io.screening import is_named_like_identifier
 from featlift.io.signals.folders import holds_signals, read_signals
@@ -52,7 +52,9 @@ def read_training_data(
     if not request.target:
         with naming(path):
             names = listed(TableFile(path, request.options).names, 30)
-            raise InputError(f"Name the column to predict, with --target COLUMN. It has {names}.")
+            raise InputError(
+                f"Name the column to predict, with {option('target', 'COLUMN')}. It has {names}."
+            )
     table = TrainingTable(path, request, np.inf if is_signals else in_memory_bytes)
     is_regression = table.target.task == REGRESSION
     account = [*_table_account(table, is_signals), *_warnings(table)]
@@ -64,7 +66,8 @@ def read_training_data(
 def _of_signal_file(path: PathLike, request: Request) -> TrainingData:
     require(
         not (request.drop or request.categorical or request.numeric),
-        f"{path} has no columns for --drop, --categorical or --numeric to name.",
+        f"{path} has no columns for {option('drop')}, "
+        f"{option('categorical')} or {option('numeric')} to name.",
     )
     file, grouping = read_signals(path), request.groups
     if (
@@ -86,7 +89,8 @@ def _of_signal_file(path: PathLike, request: Request) -> TrainingData:
         account.append(f"Channels: {listed(list(layout.channels))}.")
     if groups is None and file.annotations:
         account.append(
-            f"The file also holds {listed(list(file.annotations))}. Keep those together with --groups."
+            f"The file also holds {listed(list(file.annotations))}. "
+            f"Keep those together with {option('groups')}."
         )
     return TrainingData(Rows(file.signals, y, groups), True, False, account, Reading(request.target))
 
@@ -109,7 +113,7 @@ def _table_account(table: TrainingTable, is_signals: bool) -> list[str]:
     if table.target.task == REGRESSION:
         lines.append(
             f"Task: regression of {table.target.name!r}, from {y.min():.6g} to {y.max():.6g}. "
-            "For classes, give --task classification."
+            f"For classes, give {option('task', 'classification')}."
         )
     else:
         lines.append(f"Task: classification of {table.target.name!r}, {_classes(y)}.")
@@ -132,13 +136,13 @@ def _warnings(table: TrainingTable) -> list[str]:
     if table.giveaways:
         lines.append(
             f"Warning: by itself, {listed(table.giveaways)} gives {table.target.name!r} away. If it is not "
-            "known at the time of predicting, leave it out with --drop."
+            f"known at the time of predicting, leave it out with {option('drop')}."
         )
     repeating = [column.name for column in table.types.values() if is_named_like_identifier(column.name)]
     if repeating and not table.request.groups:
         lines.append(
             f"Warning: {listed(repeating)} is named like an identifier, and is used as an input. If it marks "
-            "rows that belong together, give it as --groups."
+            f"rows that belong together, give it as {option('groups')}."
         )
     return lines
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from featlift import progress
 from featlift.atomic import PathLike
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.column_types import ColumnType, as_text, category_type, infer_type
 from featlift.io.formats.source import Cells, FileOptions
 from featlift.io.reading import Reading
@@ -96,7 +96,8 @@ class TrainingTable:
     @property
     def identifiers_note(self) -> str:
         names = listed(self.identifiers)
-        return f"Left out for only identifying rows: {names}. To use one, give --numeric or --categorical."
+        either = f"{option('numeric')} or {option('categorical')}"
+        return f"Left out for only identifying rows: {names}. To use one, give {either}."
 
     def _places(self, names: Sequence[str]) -> set[int]:
         return {place for name in names for place in self.file.places(name) or [self.file.place(name)]}
@@ -164,10 +165,14 @@ class TrainingTable:
             "No column is left to learn from." + f" {self.identifiers_note}" * bool(self.identifiers),
         )
         if self.request.signals and (others := [t.name for t in self.types.values() if t.kind != "number"]):
-            raise InputError(f"Samples are numbers, unlike {listed(others)}. Leave those out with --drop.")
+            raise InputError(
+                f"Samples are numbers, unlike {listed(others)}. Leave those out with {option('drop')}."
+            )
 
     def _columns(self, cells: Cells) -> dict[str, Any]:
-        options = "--drop" if self.request.signals else "--categorical or --drop"
+        options = (
+            f"{option('drop')}" if self.request.signals else f"{option('categorical')} or {option('drop')}"
+        )
         return self.file.convert(cells, self.types, self.spelling, f", or give the column as {options}")
 
     def _rows(self, cells: Cells, columns: dict[str, Any]) -> Rows:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.study.trials import Trials
 
 FOLDS = 20
@@ -113,7 +113,7 @@ def _within_subject(trials: Trials, name: Any, table: pd.DataFrame, alpha: float
     require(
         table["code"].nunique() == 2,
         f"The subject has only one condition, {trials.conditions[table['code'].iloc[0]]!r}. If the label "
-        "belongs to the subject, as a diagnosis does, set between_subjects=True (--between-subjects).",
+        f"belongs to the subject, as a diagnosis does, give {option('between_subjects', True)}.",
     )
     return _cohort(trials, name, table.assign(unit=table.index), "trials", alpha)
 
@@ -134,7 +134,7 @@ def _cohort(trials: Trials, name: Any, table: pd.DataFrame, noun: str, alpha: fl
     require(
         is_mixed.any() or table["code"].nunique() == 1,
         "No block holds both conditions, so a difference between them cannot be told from one between "
-        "blocks. To ignore the blocks and accept that, set blocks=False (--no-blocks).",
+        f"blocks. To ignore the blocks and accept that, give {option('blocks', False)}.",
     )
     notes = []
     if is_mixed.any() and not is_mixed.all():

@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.formats import source
 from featlift.io.formats.source import Cells, FileOptions, Source, count_wanted, find_header
 from featlift.io.text import Text, detect_encoding, open_text
@@ -37,7 +37,10 @@ def open_delimited(path: Path, options: FileOptions, wanted: Collection[str], ra
     with open_text(path, encoding) as text:
         start = text.line() + text.block(_HEAD_CHARACTERS)
     lines = list(islice(io.StringIO(start.removeprefix("\ufeff")), source.HEAD_ROWS))
-    require("\0" not in "".join(lines[:1]), "It is not a text file. Is its suffix right? Or give --encoding.")
+    require(
+        "\0" not in "".join(lines[:1]),
+        f"It is not a text file. Is its suffix right? Or give {option('encoding')}.",
+    )
     separator = options.separator or _separator(lines, wanted)
     reader = _reader(lines, separator)
     try:
@@ -55,7 +58,7 @@ def open_delimited(path: Path, options: FileOptions, wanted: Collection[str], ra
     notes = []
     if encoding == "cp1252" and not options.encoding and (word := re.search(r"\w*[^\0-\x7f]\w*", start)):
         notes.append(
-            f"Read as Windows-1252 text, as in {word[0][:30]!r}. If that is garbled, give --encoding."
+            f"Read as Windows-1252 text, as in {word[0][:30]!r}. If garbled, give {option('encoding')}."
         )
     return Source(names, blocks, is_sheet=True, separator=separator, notes=notes)
 
@@ -151,6 +154,6 @@ class _Layout:
             cure = "Quote cells that hold the separator" if len(row) > self.width else "Mend or remove it"
             raise InputError(
                 f"Line {line:,} has {len(row):,} cell(s) separated by {self.separator!r}, but the table has "
-                f"{self.width:,} column(s). {cure}, or give --separator."
+                f"{self.width:,} column(s). {cure}, or give {option('separator')}."
             )
         return row[: self.width] + [""] * (self.width - len(row))

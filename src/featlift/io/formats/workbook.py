@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, option, require
 from featlift.io.formats.source import HEAD_ROWS, Cells, FileOptions, Source, count_wanted, find_header
 
 MAX_UNPACKED_BYTES = 2**30
@@ -39,7 +39,9 @@ def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> 
     require(best, "The workbook is empty.")
     if wanted and not scores[best[0]][0]:  # The largest sheet will give the best message on what is missing.
         best = [max(best, key=lambda name: len(sheets[name][0]))]
-    require(len(best) == 1, f"The table could be on any of the sheets {best}. Choose one with --sheet.")
+    require(
+        len(best) == 1, f"The table could be on any of the sheets {best}. Choose one with {option('sheet')}."
+    )
     (rows, first_line), (names, start) = sheets[best[0]], headers[best[0]]
     columns = [_column([row[place] for row in rows[start:]]) for place in range(len(names))]
     cells = Cells(columns, np.arange(start, len(rows)) + first_line)

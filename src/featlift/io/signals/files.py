@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from featlift.atomic import PathLike
-from featlift.errors import InputError, import_extra, require
+from featlift.errors import InputError, import_extra, option, require
 from featlift.io.text import open_text, plain_suffix
 from featlift.signals.inputs import as_signals
 from featlift.signals.layout import Signals, is_monotonic
@@ -93,7 +93,7 @@ def _sample(cell: str, line: int) -> float:
     except ValueError:
         raise InputError(
             f"Line {line} holds {cell[:30]!r}, which is not a number. Samples have a decimal point, and "
-            "gaps are NaN or ?. For a table with a header, name its label column with --target."
+            f"gaps are NaN or ?. For a table with a header, name its label column with {option('target')}."
         ) from None
 
 
@@ -125,7 +125,8 @@ def _read_ucr(path: Path) -> SignalFile:
         or words.count(words[0]) > 1
         or not is_monotonic(rows[0])
         or is_monotonic(rows[1]),
-        "The first line looks like a header. Name the label column with --target, or remove that line.",
+        f"The first line looks like a header. Name the label column with {option('target')}, "
+        "or remove that line.",
     )
     require(
         words[-1].lower() not in _SUMS or words.count(words[-1]) > 1,
