@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
@@ -38,6 +38,12 @@ def require(condition: object, message: str) -> None:
     """Raise an `InputError` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """A few names for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name if len(name) <= 60 else name[:57] + "...") for name in names[:most]) + rest
 
 
 def option(name: str, value: object = None) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import featlift
-from featlift.io.reading import Reading
+from featlift.io.tables.reading import Reading
 from featlift.persistence.archive import FORMAT
 from featlift.persistence.model_file import write_model
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from featlift.io.formats.source import FileOptions
+from featlift.io.tables.training_table import Request
 from featlift.io.training_data import read_training_data
-from featlift.io.training_table import Request
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featlift.io.csv_writer import write_csv
+from featlift.io.output.csv_writer import write_csv
 
 
 def written(tmp_path, frame):

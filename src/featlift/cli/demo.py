@@ -31,7 +31,7 @@ def demo(
 def _tumours(folder: Path | None) -> None:
     from sklearn.datasets import load_breast_cancer
 
-    from featlift.io.csv_writer import write_csv
+    from featlift.io.output.csv_writer import write_csv
 
     data = load_breast_cancer(as_frame=True)
     X, y = data.data, data.target_names[data.target]

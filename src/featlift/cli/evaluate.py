@@ -23,7 +23,7 @@ def evaluate(
     from featlift.cli.training import prepare
     from featlift.evaluation.cases import Cases
     from featlift.evaluation.comparison import compare
-    from featlift.io.table_file import naming
+    from featlift.io.naming import naming
 
     with working():
         read, estimator = prepare(data, options)

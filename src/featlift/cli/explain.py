@@ -25,7 +25,7 @@ def explain(
     """Show a model, what matters in a file, or one row's reasons."""
     require(data or row is None, "--row needs the DATA file that holds the row.")
     from featlift.io.model_inputs import read_row, read_sample
-    from featlift.io.table_file import naming
+    from featlift.io.naming import naming
     from featlift.model.describe import summarize
     from featlift.model.explanation import Explanation
     from featlift.model.explanation_text import importance_lines, reason_lines

@@ -20,7 +20,7 @@ def fit(
     """Fit a model and save it."""
     given.require_new_outputs([output, report], [data])
     from featlift.cli.training import prepare
-    from featlift.io.table_file import naming
+    from featlift.io.naming import naming
     from featlift.persistence.model_file import write_model
 
     with working():

@@ -35,7 +35,7 @@ def predict(
     gc.disable()  # Searching the libraries for garbage as they load takes a fifth of a short run.
     from featlift.atomic import writing
     from featlift.io.model_inputs import read_inputs
-    from featlift.io.predictions import Predictions
+    from featlift.io.output.predictions import Predictions
     from featlift.persistence.model_file import read_predictor
 
     saved = read_predictor(model)

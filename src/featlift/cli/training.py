@@ -11,10 +11,9 @@ import pandas as pd
 import featlift
 from featlift.cli.options import TrainingOptions
 from featlift.cli.terminal import say
-from featlift.errors import require
-from featlift.io.table_file import listed
+from featlift.errors import listed, require
+from featlift.io.tables.training_table import IN_MEMORY_BYTES, Request
 from featlift.io.training_data import TrainingData, read_training_data
-from featlift.io.training_table import IN_MEMORY_BYTES, Request
 from featlift.tables.streaming.budget import Budget
 
 # Of the memory budget, for a file's raw cells. Typing them takes two more copies for a moment.

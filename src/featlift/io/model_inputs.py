@@ -11,13 +11,14 @@ import pandas as pd
 
 from featlift import progress
 from featlift.atomic import PathLike
-from featlift.errors import InputError, option, require
+from featlift.errors import InputError, listed, option, require
 from featlift.io.column_types import ColumnType, as_text
 from featlift.io.formats.source import FileOptions
-from featlift.io.reading import Reading
+from featlift.io.naming import naming
 from featlift.io.signals.folders import holds_signals, read_signals
 from featlift.io.spelling import DAY_FIRST, Spelling
-from featlift.io.table_file import TableFile, is_tsv, listed, naming
+from featlift.io.tables.reading import Reading
+from featlift.io.tables.table_file import TableFile, is_tsv
 from featlift.persistence.model_file import SavedModel
 from featlift.tables.schema.encoder import TableEncoder
 

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from featlift.atomic import PathLike
-from featlift.errors import InputError, option, require
-from featlift.io.reading import Reading
-from featlift.io.screening import is_named_like_identifier
+from featlift.errors import InputError, listed, option, require
+from featlift.io.naming import naming
 from featlift.io.signals.folders import holds_signals, read_signals
-from featlift.io.table_file import TableFile, is_tsv, listed, naming
-from featlift.io.target import REGRESSION
-from featlift.io.training_table import IN_MEMORY_BYTES, Request, Rows, TrainingTable
+from featlift.io.tables.reading import Reading
+from featlift.io.tables.screening import is_named_like_identifier
+from featlift.io.tables.table_file import TableFile, is_tsv
+from featlift.io.tables.target import REGRESSION
+from featlift.io.tables.training_table import IN_MEMORY_BYTES, Request, Rows, TrainingTable
 
 _PLURALS = {
     "number": "numbers",

@@ -20,7 +20,7 @@ ESTIMATORS = {
 
 RECORDS = {
     "model": "model.model:Model",
-    "reading": "io.reading:Reading",
+    "reading": "io.tables.reading:Reading",
     "column": "tables.schema.columns:Column",
     "table_encoder": "tables.schema.encoder:TableEncoder",
     "box_block": "tables.families.trees.block:BoxBlock",

@@ -18,7 +18,7 @@ from featlift.persistence.migrations import migrated
 from featlift.persistence.values import build, map_records, pack, unpack
 
 if TYPE_CHECKING:
-    from featlift.io.reading import Reading
+    from featlift.io.tables.reading import Reading
 
 
 @dataclass(frozen=True)

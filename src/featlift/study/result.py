@@ -93,7 +93,7 @@ class EvokedStudy:
 
     def to_csv(self, path: PathLike, table: str = "findings") -> None:
         """Write one of the frames, by name, as CSV that is safe to open in a spreadsheet."""
-        from featlift.io.csv_writer import write_csv
+        from featlift.io.output.csv_writer import write_csv
 
         require(table in _TABLES, f"table must be one of {_TABLES}, not {table!r}.")
         write_csv(path, getattr(self, table))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from featlift import InputError
+from featlift.io.tables.training_table import Request
 from featlift.io.training_data import read_training_data
-from featlift.io.training_table import Request
 
 
 def record(path, channels, sfreq=100):

@@ -12,8 +12,8 @@ import numpy as np
 from featlift import progress
 from featlift.atomic import PathLike
 from featlift.errors import require
+from featlift.io.naming import naming
 from featlift.io.signals.files import SignalFile, is_signal_file, read_signal_file
-from featlift.io.table_file import naming
 from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals
 

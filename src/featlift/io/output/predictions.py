@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from featlift.atomic import PathLike
-from featlift.errors import option, require
-from featlift.io.csv_writer import csv_header, csv_rows
+from featlift.errors import listed, option, require
 from featlift.io.model_inputs import Inputs
-from featlift.io.table_file import listed, naming
+from featlift.io.naming import naming
+from featlift.io.output.csv_writer import csv_header, csv_rows
 from featlift.linear.loss import probabilities
 from featlift.persistence.model_file import SavedModel
 from featlift.tables.schema.encoder import TableEncoder

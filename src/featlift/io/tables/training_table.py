@@ -17,14 +17,15 @@ import pyarrow.compute as pc
 
 from featlift import progress
 from featlift.atomic import PathLike
-from featlift.errors import InputError, option, require
+from featlift.errors import InputError, listed, option, require
 from featlift.io.column_types import ColumnType, as_text, category_type, infer_type
 from featlift.io.formats.source import Cells, FileOptions
-from featlift.io.reading import Reading
-from featlift.io.screening import giveaways, identifies_rows
+from featlift.io.naming import naming
 from featlift.io.spelling import GAPS, Spelling
-from featlift.io.table_file import TableFile, listed, naming
-from featlift.io.target import CLASSIFICATION, Target, has_no_value
+from featlift.io.tables.reading import Reading
+from featlift.io.tables.screening import giveaways, identifies_rows
+from featlift.io.tables.table_file import TableFile
+from featlift.io.tables.target import CLASSIFICATION, Target, has_no_value
 
 IN_MEMORY_BYTES = 256 * 2**20
 _SAMPLE_SHARE = 1 / 8

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import difflib
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -19,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlift.atomic import PathLike
-from featlift.errors import InputError, require
+from featlift.errors import InputError, listed, require
 from featlift.io.column_types import ColumnType
 from featlift.io.formats.delimited import open_delimited
 from featlift.io.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, Source, loose_name
@@ -30,19 +27,6 @@ from featlift.tables.schema.encoder import MAX_COLUMNS
 
 _TOTALS = ("total", "totals", "total:", "grand total", "sum")
 _OTHER_SUFFIXES = (".xls", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".pkl", ".featlift")
-
-
-@contextmanager
-def naming(path: PathLike) -> Iterator[None]:
-    """Put the file's name before whatever goes wrong in reading it."""
-    try:
-        yield
-    except InputError as error:
-        is_named = str(error).startswith((f"{path}:", f"Cannot read {path}:"))
-        raise InputError(error if is_named else f"{path}: {error}") from None
-    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
-        reason = getattr(error, "strerror", None) or str(error).rstrip(". \n")
-        raise InputError(f"Cannot read {path}: {reason}.") from None
 
 
 class TableFile:
@@ -118,12 +102,6 @@ class TableFile:
 def is_tsv(path: PathLike) -> bool:
     """The one suffix that tables and signal files share."""
     return plain_suffix(Path(path)) == ".tsv"
-
-
-def listed(names: list[str], most: int = 6) -> str:
-    """A few names for a message."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name if len(name) <= 60 else name[:57] + "...") for name in names[:most]) + rest
 
 
 def _open(path: Path, options: FileOptions, wanted: Collection[str], ragged: bool) -> Source:

@@ -1,0 +1,1 @@
+"""Table files of any format, as rows to fit on or to predict for."""
