@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto $(PYTEST_FLAGS)
+EXTRAS := browser or shap or torch
 
-.PHONY: demo test
+.PHONY: demo test test-extras
 
 demo: .venv/.installed
 	$(BIN)/featlift demo
@@ -11,7 +13,11 @@ test: .venv/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto
+	$(PYTEST) -m "not ($(EXTRAS))"
+
+# The tests that need PyTorch, shap, or Chromium on the PATH.
+test-extras: .venv/.installed-test-extras
+	$(PYTEST) -m "$(EXTRAS)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -20,6 +26,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet -e .
 	touch $@
 
-.venv/.installed-test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e ".[test]"
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e ".[$*]"
 	touch $@

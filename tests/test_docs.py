@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import matplotlib
 import pytest
 import typer
 
@@ -26,7 +25,6 @@ def name_of(path):
 @pytest.fixture
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    matplotlib.use("agg")
 
 
 @pytest.mark.usefixtures("scratch_folder")

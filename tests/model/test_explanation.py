@@ -92,9 +92,10 @@ def test_a_plot_draws_the_reasons_and_takes_no_name_for_mathematics(model, table
         explanation.reasons(5)
 
 
-def test_shap_s_plots_accept_the_conversion(model, table, monkeypatch):
-    shap = pytest.importorskip("shap")
-    monkeypatch.setenv("MPLBACKEND", "agg")
+@pytest.mark.shap
+def test_shap_s_plots_accept_the_conversion(model, table):
+    import shap
+
     converted = model.explain(table[0][:20]).to_shap()
     np.testing.assert_array_equal(converted[:, "b"].data, table[0].b[:20])
     ax = shap.plots.waterfall(converted[0], show=False)

@@ -1,6 +1,5 @@
 import base64
 import re
-import shutil
 from html import unescape
 from xml.etree import ElementTree
 
@@ -44,19 +43,16 @@ def test_names_stay_text_and_nothing_is_fetched(awkward):
         assert name in words(path)
 
 
-def test_a_browser_shows_every_picture_within_a_phone_s_width(awkward):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        page, events = driver.chromium.launch(executable_path=chromium).new_page(), []
-        for kind in ("request", "dialog", "console"):
-            page.on(kind, events.append)
-        page.goto(awkward[-1].as_uri())
-        for width in (1280, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") == width
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert [event.url for event in events] == [awkward[-1].as_uri()]
+def test_a_browser_shows_every_picture_within_a_phone_s_width(awkward, browser_page):
+    page, events = browser_page, []
+    for kind in ("request", "dialog", "console"):
+        page.on(kind, events.append)
+    page.goto(awkward[-1].as_uri())
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert [event.url for event in events] == [awkward[-1].as_uri()]
     assert len(widths) >= 10
     assert all(widths)
 

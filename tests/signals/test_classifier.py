@@ -215,7 +215,9 @@ def test_a_channel_that_was_flat_in_training_never_counts():
     )
 
 
-@pytest.mark.parametrize(("device", "pilot_rows"), [("cpu", 24), ("torch", 150)])
+@pytest.mark.parametrize(
+    ("device", "pilot_rows"), [("cpu", 24), pytest.param("torch", 150, marks=pytest.mark.torch)]
+)
 def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, device, pilot_rows):
     monkeypatch.setattr(training, "PILOT_ROWS", pilot_rows)
     monkeypatch.setattr(sketch, "SUMS", sketch.SUMS // 4)
@@ -229,6 +231,7 @@ def test_time_given_as_channels_is_refused_at_the_limit():
         SignalClassifier().fit(np.ones((2, 5000, 3)), [0, 1])
 
 
+@pytest.mark.torch
 def test_pytorch_gives_the_same_model_where_features_are_summed():
     shapes, y = make_cylinder_bell_funnel(260, 2)
     X = np.random.default_rng(0).normal(size=(260, 4, 128))
@@ -254,7 +257,13 @@ def test_bad_signals_are_named(model, signals, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("max_terms", 0), ("max_terms", 2.5), ("device", "cuda:99"), ("device", "gpu")]
+    ("name", "value"),
+    [
+        ("max_terms", 0),
+        ("max_terms", 2.5),
+        pytest.param("device", "cuda:99", marks=pytest.mark.torch),
+        ("device", "gpu"),
+    ],
 )
 def test_bad_settings_are_named(name, value):
     with pytest.raises(InputError, match=name):

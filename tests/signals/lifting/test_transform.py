@@ -10,7 +10,7 @@ import featlift
 from featlift import DiscriminativeLifting, InputError
 from featlift.datasets import make_waveform
 
-seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=40)
 
 
 def noise(*shape, seed=0, classes=2):

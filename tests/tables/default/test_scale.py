@@ -126,6 +126,7 @@ def test_dask_arrays_in_any_chunks(rings):
     assert np.array_equal(model.predict(table).compute(), SupportFeatureClassifier().fit(X, y).predict(X))
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize("n_rows", [1500, 60_000])
 def test_the_gpu_code_on_cpu_tensors_gives_numpys_model(large, n_rows):
     X, y = large[0][:n_rows], large[1][:n_rows]
