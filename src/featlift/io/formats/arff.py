@@ -1,98 +1,86 @@
-"""Weka's ARFF: declared attributes, then rows, dense or sparse."""
+"""Weka's ARFF as a table: each column has the type, and each date the pattern, that the file declares."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from featlift.errors import InputError, require
-from featlift.io.formats import source
-from featlift.io.formats.source import Cells, FileOptions, Source
-from featlift.io.text import Text, detect_encoding, open_text
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
-# A cell, with its column's number before it if the row is sparse, and then a comma, a comment or the end.
-_CELL = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})|(?!['"])[^,%]*+)\s*+(,|%.*|$)""")
-_TYPES = ("numeric", "real", "integer", "string", "date", "{")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+from featlift.errors import InputError, listed, option, require
+from featlift.io.formats import source
+from featlift.io.formats.arff_syntax import Attribute, numbered_lines, read_attributes, read_row
+from featlift.io.formats.source import Cells, FileOptions, Source
+from featlift.io.text import detect_encoding, open_text
+
 _BYTES_PER_CELL = 64
+# Java's letters in a date's pattern, as strptime's. The longest run that is listed stands for longer ones.
+_DIRECTIVES = {
+    **{"y": "%Y", "yy": "%y", "yyy": "%Y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"},
+    **{"E": "%a", "EEEE": "%A", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"},
+    **{"Z": "%z", "X": "%z", "z": "%Z"},
+}
 
 
 def open_arff(path: Path, options: FileOptions) -> Source:
     encoding = options.encoding or detect_encoding(path)
     with open_text(path, encoding) as text:
-        names, types = _header(_lines(text))
-    nominal = {place for place, declared in enumerate(types) if declared.startswith("{")}
-    # A sparse row leaves out zeros, and the zero of a nominal attribute is its first value.
-    zeros = [_unquoted(_split(t[1:].rsplit("}", 1)[0], 0)[0]) if t.startswith("{") else "0" for t in types]
-    rows_per_block = max(1, source.BLOCK_BYTES // (_BYTES_PER_CELL * len(names)))
+        attributes = read_attributes(numbered_lines(text))
+    if nested := [each.name for each in attributes if each.members]:
+        raise InputError(
+            f"{listed(nested)} holds many rows in a cell. For signals, give {option('signals')}."
+        )
+    rows_per_block = max(1, source.BLOCK_BYTES // (_BYTES_PER_CELL * len(attributes)))
 
     def blocks() -> Iterator[Cells]:
         with open_text(path, encoding) as text:
-            lines = _lines(text)
-            _header(lines)
+            lines = numbered_lines(text)
+            read_attributes(lines)
             while block := dict(islice(lines, rows_per_block)):
-                rows = [_row(line, number, zeros) for number, line in block.items()]
-                yield replace(Cells.of_rows(rows, list(block), len(names)), done=text.done)
+                yield _cells(block, attributes, text.done)
 
+    names = [each.name for each in attributes]
+    nominal = {place for place, each in enumerate(attributes) if each.kind == "nominal"}
     return Source(names, blocks, is_sheet=False, separator=",", categorical=nominal)
 
 
-def _lines(text: Text) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are neither blank nor comments."""
-    stripped = enumerate((line.strip() for line in text.lines()), 1)
-    return ((number, line) for number, line in stripped if line and not line.startswith("%"))
+def _cells(block: dict[int, str], attributes: Sequence[Attribute], done: float) -> Cells:
+    rows, weights = zip(*(read_row(line, number, attributes) for number, line in block.items()), strict=True)
+    lines = np.array(list(block))
+    columns = [
+        _dates(attribute, cells, lines) if attribute.kind == "date" else pa.array(cells, pa.string())
+        for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True)
+    ]
+    return Cells(columns, lines, done, np.array(weights))
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[str]]:
-    names, types = list[str](), list[str]()
-    for number, line in lines:
-        if line.lower().startswith("@data"):
-            require(names, "It declares no @attribute before @data.")
-            return names, types
-        if attribute := _ATTRIBUTE.fullmatch(line):
-            known = attribute[2].lower().startswith(_TYPES)
-            require(
-                known, f"Line {number:,} declares the type {attribute[2][:30]!r}, which is no plain column."
-            )
-            names.append(_unquoted(attribute[1]))
-            types.append(attribute[2])
-        elif not line.lower().startswith("@relation"):
-            raise InputError(f"Line {number:,} comes before @data, and is no @relation or @attribute.")
-    raise InputError("It has no @data line, so it is not a whole ARFF file.")
+def _dates(attribute: Attribute, cells: Sequence[str | None], lines: np.ndarray) -> pa.Array:
+    text = pd.Series(cells, dtype=object)
+    form = _strptime_format(attribute) if attribute.pattern else "ISO8601"
+    try:
+        dates = pd.to_datetime(text, format=form, utc=True, errors="coerce").dt.as_unit("us")
+    except (ValueError, re.error):
+        raise InputError(f"The date format of {attribute.name!r} cannot be used.") from None
+    dates = dates.mask(text == "", pd.Timestamp(0, tz="UTC"))
+    if (unread := (dates.isna() & text.notna()).to_numpy()).any():
+        row, declared = unread.argmax(), attribute.pattern or "yyyy-MM-dd'T'HH:mm:ss"
+        raise InputError(
+            f"Column {attribute.name!r}, line {lines[row]:,}: {text[row][:40]!r} does not fit the declared "
+            f"format, {declared}."
+        )
+    return pa.array(dates if "%z" in form.lower() else dates.dt.tz_localize(None))
 
 
-def _row(line: str, number: int, zeros: list[str]) -> list[str]:
-    if not line.startswith("{"):
-        row = [_unquoted(cell) for cell in _split(line, number)]
-        require(len(row) == len(zeros), f"Line {number:,} has {len(row)} values for {len(zeros)} attributes.")
-        return row
-    row = zeros.copy()
-    require(line.endswith("}"), f"Line {number:,} opens a sparse row with {{, but does not end in }}.")
-    for entry in filter(None, _split(line[1:-1], number)):
-        found = re.fullmatch(r"([0-9]{1,9})\s+(.+)", entry)
-        if not found or int(found[1]) >= len(row):
-            raise InputError(f"Line {number:,} holds {entry[:30]!r}, not an attribute's number and a value.")
-        row[int(found[1])] = _unquoted(found[2])
-    return row
+def _strptime_format(attribute: Attribute) -> str:
+    def translated(part: re.Match[str]) -> str:
+        if part[0].startswith("'"):
+            return part[0].strip("'") or "'"
+        runs = [run for run in _DIRECTIVES if part[0].startswith(run)]
+        require(runs, f"The date format of {attribute.name!r} has {part[0][:9]!r}, which is not supported.")
+        return _DIRECTIVES[max(runs, key=len)]
 
-
-def _split(line: str, number: int) -> list[str]:
-    cells, position = [], 0
-    while cell := _CELL.match(line, position):
-        cells.append(cell[1].strip())
-        if cell[2] != ",":
-            return cells
-        position = cell.end()
-    place = f"Line {number:,}" if number else "A list of nominal values"
-    raise InputError(f"{place} opens a quote that is not closed at the end of its value.")
-
-
-def _unquoted(cell: str) -> str:
-    if not cell.startswith(("'", '"')):
-        return "" if cell == "?" else cell
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1])
+    return re.sub(r"'[^']*'|([A-Za-z])\1*", translated, attribute.pattern.replace("%", "%%"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,11 +30,15 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class Cells:
-    """A block of rows. `lines` number them as the user sees them; `done` is the share of the file read."""
+    """A block of rows. `lines` number them as the user sees them; `done` is the share of the file read.
+
+    `weights` are there if the format gives each row one.
+    """
 
     columns: list[pa.Array]
     lines: np.ndarray
     done: float = 1.0
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -46,8 +50,9 @@ class Cells:
     def take(self, rows: np.ndarray) -> Cells:
         """The rows with these numbers."""
         indices = pa.array(rows, pa.int64())
-        return replace(
-            self, columns=[column.take(indices) for column in self.columns], lines=self.lines[rows]
+        columns = [column.take(indices) for column in self.columns]
+        return Cells(
+            columns, self.lines[rows], self.done, None if self.weights is None else self.weights[rows]
         )
 
     def without(self, unwanted: np.ndarray) -> Cells:
@@ -58,7 +63,9 @@ class Cells:
         if len(parts) == 1:
             return parts[0]
         columns = [pa.concat_arrays(column) for column in zip(*(part.columns for part in parts), strict=True)]
-        return cls(columns, np.concatenate([part.lines for part in parts]))
+        weights = [part.weights for part in parts if part.weights is not None]
+        lines = np.concatenate([part.lines for part in parts])
+        return cls(columns, lines, weights=np.concatenate(weights) if weights else None)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Cells:
