@@ -4,21 +4,55 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
+
+from featlift.jit_cache import LoopCache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Everything that helps a loop to vectorise, short of assuming that there are no NaNs: they mark gaps.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-# No loop is called from C, and leaving out that wrapper shortens compiling.
-_OPTIONS: Any = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: Any = {"fastmath": _FAST_MATH, "error_model": "numpy"}
+# Only callbacks are called from C, and leaving out that wrapper shortens compiling.
+_LOOP_OPTIONS: Any = {"nogil": True, "no_cfunc_wrapper": True}
+_IS_DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    loop = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # With no writable cache folder, compile once per process instead.
-        loop.enable_caching()
-    return cast(Function, loop)
+    if _IS_DISABLED:
+        return np.errstate(all="ignore")(function)  # Compiled arithmetic wraps and overflows silently.
+    return cast(Function, _kept_on_disk(numba.njit(**_OPTIONS, **_LOOP_OPTIONS)(function)))
+
+
+def callback(signature: str) -> Callable[[Callable[..., None]], Callable[[], Any]]:
+    """For a loop that is handed to other loops, which are then compiled once for all of its kind.
+
+    The decorated name becomes a function that returns the loop, compiled on first use.
+    """
+
+    def decorate(function: Callable[..., None]) -> Callable[[], Any]:
+        if _IS_DISABLED:
+            return lambda: compiled(function)
+        loop = _kept_on_disk(CFunc(function, normalize_signature(signature), {}, _OPTIONS))
+
+        @cache
+        def ready() -> Any:
+            loop.compile()
+            return loop
+
+        return ready
+
+    return decorate
+
+
+def _kept_on_disk(loop: Any) -> Any:
+    with suppress(RuntimeError, OSError):  # With no writable cache folder, compile once per process instead.
+        loop._cache = LoopCache(loop.__wrapped__, __file__)
+    return loop

@@ -1,75 +1,202 @@
-"""Primitives that Numba does not turn into single instructions by itself."""
+"""Vectors of float32, and other primitives that Numba does not turn into single instructions by itself.
+
+Numba vectorises only a loop's innermost axis, so loops that keep running sums in registers spell their
+vectors out. LLVM maps them to any processor. Each primitive is a Python function, which defines it and runs
+under NUMBA_DISABLE_JIT, and the instructions that stand for it in a compiled loop. Arrays are float32 in C
+order, and nothing is checked.
+"""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from featlift.jit import compiled
-
-LANES = 8
+from featlift.jit import Function, compiled
 
 f32 = np.float32
+i64 = np.int64  # Numba widens a byte before arithmetic, but plain Python must be told to.
 u64 = np.uint64  # Unsigned indices spare Numba its test for negative ones.
 
+# The numbers in a row of a histogram, on any processor.
+LANES = 8
+# The numbers in a vector: one wider than the registers would spill. Python's arrays allow for the widest.
+WIDEST = 16
+_CHOSEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+WIDTH = WIDEST if "+avx512f" in _FEATURES else WIDEST // 2
 
-_ROW = ir.VectorType(ir.FloatType(), LANES)
-
-
-def _data(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
-    return context.make_array(signature.args[place])(context, builder, arguments[place]).data
-
-
-def _row_at(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
-    """The address of a row of a C-ordered float32 array of (any, LANES). Its number is the next argument."""
-    rows = builder.bitcast(_data(context, builder, signature, arguments, place), _ROW.as_pointer())
-    number = context.cast(builder, arguments[place + 1], signature.args[place + 1], types.intp)
-    return builder.gep(rows, [number])
+_ROW_FORM, _VECTOR_FORM = (ir.VectorType(ir.FloatType(), count) for count in (LANES, WIDTH))
 
 
-def _add_lanes(_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """`target[at] += source[start]`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        into, added = (_row_at(context, builder, signature, arguments, place) for place in (0, 2))
-        builder.store(builder.fadd(builder.load(into, align=4), builder.load(added, align=4)), into, align=4)
-
-    return types.void(target, at, source, start), generate
+class _Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="featlift.Vector")
 
 
-def _drain_lanes(_context: Any, sums: Any, at: Any, source: Any, start: Any, places: Any, count: Any) -> Any:
-    """Move the rows `source[start + places[:count]]` into running `sums[at:]`, and leave zeros."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        into, rows = (_row_at(context, builder, signature, arguments, place) for place in (0, 2))
-        offsets = _data(context, builder, signature, arguments, 4)
-        total = cgutils.alloca_once_value(builder, _ROW(None))
-        with cgutils.for_range(builder, arguments[5]) as loop:
-            row = builder.gep(rows, [builder.load(builder.gep(offsets, [loop.index]))])
-            builder.store(builder.fadd(builder.load(total), builder.load(row, align=4)), total)
-            builder.store(_ROW(None), row, align=4)
-            builder.store(builder.load(total), builder.gep(into, [loop.index]), align=4)
-
-    return types.void(sums, at, source, start, places, types.intp), generate
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR_FORM)
 
 
-def _lowest_bit(_context: Any, word: Any) -> Any:
+_VECTOR, _ARRAY, _INDEX = _Vector(), types.Array, types.intp
+
+
+def _primitive(emit: Callable[..., Any], returns: Any, *takes: Any) -> Callable[[Function], Function]:
+    """In compiled loops, stand `emit(builder, *arguments)` for a function. An array comes as its address."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = [
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, _ARRAY) else value
+            for kind, value in zip(signature.args, arguments, strict=True)
+        ]
+        return emit(builder, *values)
+
+    def register(definition: Function) -> Function:
+        @wraps(definition)
+        def signature(*given: Any) -> Any:
+            return returns(*(own if kind is _ARRAY else kind for kind, own in zip(takes, given, strict=True)))
+
+        type_callable(definition)(lambda _context: signature)
+        lower_builtin(definition, *takes)(lower)
+        return definition
+
+    return register
+
+
+def _load(builder: Any, numbers: Any, offset: Any, form: Any = _VECTOR_FORM) -> Any:
+    return builder.load(builder.bitcast(builder.gep(numbers, [offset]), form.as_pointer()), align=4)
+
+
+def _store(builder: Any, numbers: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(numbers, [offset]), vector.type.as_pointer()), align=4)
+
+
+def _repeated(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_VECTOR_FORM(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _load_repeated(builder: Any, numbers: Any, offset: Any) -> Any:
+    return _repeated(builder, builder.load(builder.gep(numbers, [offset])))
+
+
+def _pick(comparison: str, builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
+
+
+def _add_if_above(builder: Any, total: Any, amount: Any, value: Any, threshold: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", value, threshold), builder.fadd(total, amount), total)
+
+
+def _root(builder: Any, vector: Any) -> Any:
+    form = ir.FunctionType(_VECTOR_FORM, [_VECTOR_FORM])
+    root = cgutils.get_or_insert_function(builder.module, form, f"llvm.sqrt.v{WIDTH}f32")
+    return builder.call(root, [vector])
+
+
+def _row_start(builder: Any, row: Any) -> Any:
+    return builder.mul(row, row.type(LANES))
+
+
+def _add_lanes(builder: Any, target: Any, at: Any, source: Any, start: Any) -> None:
+    at, start = _row_start(builder, at), _row_start(builder, start)
+    total = builder.fadd(_load(builder, target, at, _ROW_FORM), _load(builder, source, start, _ROW_FORM))
+    _store(builder, target, at, total)
+
+
+def _drain_lanes(builder: Any, sums: Any, at: Any, source: Any, start: Any, places: Any, count: Any) -> None:
+    total = cgutils.alloca_once_value(builder, _ROW_FORM(None))
+    with cgutils.for_range(builder, count) as loop:
+        row = _row_start(builder, builder.add(start, builder.load(builder.gep(places, [loop.index]))))
+        builder.store(builder.fadd(builder.load(total), _load(builder, source, row, _ROW_FORM)), total)
+        _store(builder, source, row, _ROW_FORM(None))
+        _store(builder, sums, _row_start(builder, builder.add(at, loop.index)), builder.load(total))
+
+
+def _define_operator(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
+    def signature(left: Any, right: Any) -> Any:
+        return _VECTOR if left == right == _VECTOR else None
+
+    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+    type_callable(symbol)(lambda _context: signature)
+    lower_builtin(symbol, _VECTOR, _VECTOR)(lower)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+@_primitive(_load, _VECTOR, _ARRAY, _INDEX)
+def load(array: np.ndarray, offset: int) -> Any:
+    return array.reshape(-1)[offset : offset + WIDTH].copy()
+
+
+@_primitive(_store, types.void, _ARRAY, _INDEX, _VECTOR)
+def store(array: np.ndarray, offset: int, vector: Any) -> None:
+    array.reshape(-1)[offset : offset + WIDTH] = vector
+
+
+@_primitive(_repeated, _VECTOR, types.float32)
+def repeated(number: Any) -> Any:
+    return np.full(WIDTH, number, f32)
+
+
+@_primitive(_load_repeated, _VECTOR, _ARRAY, _INDEX)
+def load_repeated(array: np.ndarray, offset: int) -> Any:
+    return repeated(array.flat[offset])
+
+
+@_primitive(partial(_pick, ">"), _VECTOR, _VECTOR, _VECTOR)
+def larger(left: Any, right: Any) -> Any:
+    return np.where(left > right, left, right)
+
+
+@_primitive(partial(_pick, "<"), _VECTOR, _VECTOR, _VECTOR)
+def smaller(left: Any, right: Any) -> Any:
+    return np.where(left < right, left, right)
+
+
+@_primitive(_add_if_above, _VECTOR, _VECTOR, _VECTOR, _VECTOR, _VECTOR)
+def add_if_above(total: Any, amount: Any, value: Any, threshold: Any) -> Any:
+    return np.where(value > threshold, total + amount, total)
+
+
+@_primitive(_root, _VECTOR, _VECTOR)
+def root(vector: Any) -> Any:
+    return np.sqrt(vector)
+
+
+@_primitive(_add_lanes, types.void, _ARRAY, _INDEX, _ARRAY, _INDEX)
+def add_lanes(target: np.ndarray, at: Any, source: np.ndarray, start: Any) -> None:
+    """For arrays of (any, LANES)."""
+    target[at] += source[start]
+
+
+@_primitive(_drain_lanes, types.void, _ARRAY, _INDEX, _ARRAY, _INDEX, _ARRAY, _INDEX)
+def drain_lanes(sums: np.ndarray, at: int, source: np.ndarray, start: int, places: Any, count: int) -> None:
+    """Move some rows of an array of (any, LANES) into running sums, and leave zeros. `places` are int64."""
+    rows = start + places[:count]
+    sums[at : at + count] = source[rows].cumsum(axis=0)
+    source[rows] = 0
+
+
+@_primitive(lambda builder, word: builder.cttz(word, cgutils.false_bit), types.int64, types.uint64)
+def lowest_bit(word: Any) -> int:
     """The place of the lowest set bit of a 64-bit word."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
-
-    return types.int64(word), generate
-
-
-add_lanes: Any = intrinsic(_add_lanes)
-drain_lanes: Any = intrinsic(_drain_lanes)
-lowest_bit: Any = intrinsic(_lowest_bit)
+    return (int(word) & -int(word)).bit_length() - 1
 
 
 @compiled

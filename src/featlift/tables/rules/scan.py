@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featlift.jit import compiled
-from featlift.simd import LANES, add_lanes, f32, u64
+from featlift.simd import LANES, add_lanes, f32, i64, u64
 
 BINS = 62
 _MOST_LISTED = 4
@@ -63,7 +63,8 @@ def scan(
             codes = bins.codes[line]
             for group in range(groups):
                 for place in range(count):
-                    add_lanes(target, codes[rows[place]] * groups + group, source, place * groups + group)
+                    cell = i64(codes[rows[place]]) * groups + group
+                    add_lanes(target, cell, source, place * groups + group)
             _accumulate(histogram, bins.centres[line], bins.counts[line], sums, squares)
             if bins.starts[line] == bins.starts[line + 1]:
                 found = _best_categories(histogram, sums, bins.counts[line], f32(penalty))

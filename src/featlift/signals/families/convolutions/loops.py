@@ -24,9 +24,9 @@ from featlift.signals.families.convolutions.banks import (
     VALUE,
     WINS,
 )
-from featlift.signals.families.convolutions.lanes import (
-    LANES,
+from featlift.simd import (
     WIDEST,
+    WIDTH,
     add_if_above,
     larger,
     load,
@@ -99,8 +99,8 @@ def _respond(
     `filters` holds the five even taps and the four odd ones. Two vectors of them at a time stay in
     registers and share each value that is loaded.
     """
-    for a in range(0, DRAWN, 2 * LANES):
-        b = a + LANES
+    for a in range(0, DRAWN, 2 * WIDTH):
+        b = a + WIDTH
         a0, a1, a2 = load(filters[0], a), load(filters[1], a), load(filters[2], a)
         a3, a4, a5 = load(filters[3], a), load(filters[4], a), load(filters[5], a)
         a6, a7, a8 = load(filters[6], a), load(filters[7], a), load(filters[8], a)
@@ -152,7 +152,7 @@ def _accumulate(
     """Add `count` positions to the statistics that start at `totals[at]`."""
     near = repeated(np.float32(NEAR_TIE))
     for row in range(0, count * _ROW, _ROW):
-        for contest in range(row, row + CONTESTS, LANES):
+        for contest in range(row, row + CONTESTS, WIDTH):
             high = low = load(responses, contest)
             for rival in range(1, RIVALS):
                 response = load(responses, contest + rival * CONTESTS)
@@ -164,7 +164,7 @@ def _accumulate(
                 smaller(low * near, repeated(np.float32(-LEAST_RESPONSE))),
             )
     # Two vectors at a time, since each sum must wait for its last addition.
-    for a in range(0, DRAWN, LANES):
+    for a in range(0, DRAWN, WIDTH):
         b, bounds = a + DRAWN, SHAPES + a % CONTESTS
         left, right = _load_totals(totals, at + a), _load_totals(totals, at + b)
         left_threshold, right_threshold = load(thresholds, a), load(thresholds, b)
@@ -191,25 +191,25 @@ def _pool_level(
     for quarter in range(4):
         at, first, stop = (3 + quarter) * _INTERVAL, quarter * count // 4, (quarter + 1) * count // 4
         stop += stop == first
-        for place in range(0, _INTERVAL, LANES):
+        for place in range(0, _INTERVAL, WIDTH):
             store(pooled, at + place, repeated(np.float32(-np.inf if place // SHAPES == PEAK else 0)))
         for start in range(first, stop, _POSITIONS):
             size = _POSITIONS if start + _POSITIONS < stop else stop - start
             _respond(level, gap, filters, start, size, responses)
             _accumulate(responses, size, thresholds, pooled, at)
         each = repeated(np.float32(1 / (stop - first)))
-        for place in range(0, _INTERVAL, LANES):
+        for place in range(0, _INTERVAL, WIDTH):
             if place // SHAPES != PEAK:
                 store(pooled, at + place, load(pooled, at + place) * each)
     half = repeated(np.float32(0.5))
     for at in range(2 * _INTERVAL, -1, -_INTERVAL):
-        for place in range(0, _INTERVAL, LANES):
+        for place in range(0, _INTERVAL, WIDTH):
             early, late = load(pooled, 2 * at + _INTERVAL + place), load(pooled, 2 * (at + _INTERVAL) + place)
             store(
                 pooled, at + place, larger(early, late) if place // SHAPES == PEAK else (early + late) * half
             )
     for at in range(0, len(pooled), _INTERVAL):
-        for place in range(at + WINS * SHAPES, at + _INTERVAL, LANES):
+        for place in range(at + WINS * SHAPES, at + _INTERVAL, WIDTH):
             store(pooled, place, root(load(pooled, place)))
 
 
@@ -248,12 +248,12 @@ def pool(
             if not len(weights):
                 for interval in range(7):
                     at = row * out.shape[1] + interval * stride + bank * _INTERVAL
-                    for place in range(0, _INTERVAL, LANES):
+                    for place in range(0, _INTERVAL, WIDTH):
                         store(out, at + place, load(pooled, interval * _INTERVAL + place))
             for output in range(len(weights)):
                 at = output * weights.shape[1] + bank * _INTERVAL
                 total = load(out, (row * len(weights) + output) * WIDEST)
-                for place in range(0, _INTERVAL, LANES):
+                for place in range(0, _INTERVAL, WIDTH):
                     part = load(pooled, place) * load(weights, at + place)
                     for interval in range(1, 7):
                         feature = load(pooled, interval * _INTERVAL + place)

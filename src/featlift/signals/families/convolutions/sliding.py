@@ -19,8 +19,8 @@ from featlift.signals.families.convolutions.banks import (
     Banks,
     steps_of,
 )
-from featlift.signals.families.convolutions.lanes import WIDEST
 from featlift.signals.families.convolutions.loops import pool, running_sums, scratch_size
+from featlift.simd import WIDEST
 
 # About a millisecond of work. A signal costs as much as this many more samples, whatever its length.
 _SAMPLES_PER_TASK, _OVERHEAD = 2**13, 40

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featlift.jit import compiled
-from featlift.simd import LANES, add_lanes, drain_lanes, f32, lowest_bit, u64
+from featlift.simd import LANES, add_lanes, drain_lanes, f32, i64, lowest_bit, u64
 from featlift.tables.families.trees.trees import goes_right
 
 CURVATURE, COUNT = LANES - 2, LANES - 1
@@ -88,7 +88,7 @@ def grow_tree(
             a, b, c = u64(deck[slot]), u64(deck[slot + (left > 1)]), u64(deck[slot + 2 * (left > 2)])
             for place in range(start, stop):
                 row = u64(rows[u64(place)])
-                bin_a, bin_b, bin_c = codes[row, a], codes[row, b], codes[row, c]
+                bin_a, bin_b, bin_c = i64(codes[row, a]), i64(codes[row, b]), i64(codes[row, c])
                 add_lanes(histograms, first + bin_a, lanes, row)
                 if left > 1:
                     add_lanes(histograms, first + stride + bin_b, lanes, row)
