@@ -7,6 +7,7 @@ A new kind of record gets a new entry in `models`, and only missing files are wr
 import sys
 from pathlib import Path
 
+import mne
 import numpy as np
 import pandas as pd
 
@@ -14,6 +15,7 @@ import featlift
 from featlift.io.tables.reading import Reading
 from featlift.persistence.archive import FORMAT
 from featlift.persistence.model_file import write_model
+from featlift.signals.inputs import as_signals
 
 FOLDER = Path(__file__).parent / f"format{FORMAT}"
 KEPT_ROWS = 12
@@ -39,6 +41,15 @@ def epochs(rng, count=200):
         if len(featlift.SignalClassifier().fit(X, y).model_.blocks) >= 4:
             return X, y
     raise RuntimeError("No draw needed every family.")
+
+
+def named_epochs(signals, y):
+    info = mne.create_info(["C3", "C4"], 100.0, "eeg")
+    info.set_montage(
+        mne.channels.make_dig_montage({"C3": [-0.07, 0, 0.07], "C4": [0.07, 0, 0.07]}, coord_frame="head")
+    )
+    events = np.column_stack([100 * np.arange(len(y)), 0 * y, y + 1])
+    return mne.EpochsArray(signals, info, events, event_id={"rest": 1, "move": 2}, verbose="error")
 
 
 def models(rng):
@@ -72,6 +83,7 @@ def models(rng):
             signals[:30, 0],
             y[:30],
         ),
+        ("events", featlift.LocalVotingClassifier(3, levels=2), named_epochs(signals, y), y + 1),
         ("vote", featlift.LocalVotingClassifier(3, levels=2), signals, y),
     ]
 
@@ -91,7 +103,7 @@ def main():
         if isinstance(rows, pd.DataFrame):
             rows.to_csv(path.with_suffix(".csv"), index=False)
         else:
-            arrays["X"] = rows
+            arrays["X"] = np.asarray(as_signals(rows))
         np.savez_compressed(path.with_suffix(".npz"), **arrays)
 
 

@@ -109,6 +109,9 @@ def test_epochs_without_data_channels_are_refused():
         (np.ones((2, 3)), {"times": [0, 1, 1]}, "only rise"),
         (np.ones((2, 2, 3)), {"channels": ["a"]}, "1 names for 2"),
         (np.ones((2, 2, 3)), {"channels": ["a", "a"]}, "repeat"),
+        (np.ones((2, 3)), {"sfreq": 0}, "positive number"),
+        (np.ones((2, 3)), {"axis_name": 3}, "must be text"),
+        (pd.DataFrame({"a": [np.ones(3)], "b": [np.ones(2)]}), {}, "cells of row 0"),
     ],
 )
 def test_bad_input_is_named(X, options, message):
@@ -122,3 +125,34 @@ def test_new_data_must_fit_the_model():
         as_signals_like(np.ones((2, 2, 8)), layout)
     with pytest.raises(InputError, match="9 samples"):
         as_signals_like(np.ones((2, 3, 9)), layout)
+
+
+@pytest.mark.parametrize(
+    ("axes", "sfreq", "label", "span", "duration"),
+    [
+        ({}, None, "sample", "samples 1 to 3", "2 samples"),
+        ({"sfreq": 250}, 250, "time (ms)", "4 to 12 ms", "8 ms"),
+        ({"sfreq": 0.5}, 0.5, "time (s)", "2 to 6 s", "4 s"),
+        ({"sfreq": 10, "times": [-0.1, 0, 0.1, 0.2]}, 10, "time (s)", "0 to 0.2 s", "200 ms"),
+        ({"times": [0, 4, 8, 12], "axis_name": "latency [msec]"}, 250, "latency (ms)", "4 to 12 ms", "8 ms"),
+        ({"times": [0, 1, 2, 9], "axis_name": "time, s"}, None, "time (s)", "1 to 9 s", "6 s"),
+        ({"times": [9, 8, 7, 6], "axis_name": "shift (1/cm)"}, None, "shift (1/cm)", "8 to 6 1/cm", "2 1/cm"),
+        ({"times": [1, 2, 3, 4], "axis_name": "m/z"}, None, "m/z", "m/z 2 to 4", "2 samples"),
+        ({"axis_name": "wavelength, nm"}, None, "wavelength (sample)", "samples 1 to 3", "2 samples"),
+    ],
+)
+def test_the_axis_in_words(axes, sfreq, label, span, duration):
+    layout = as_signals(np.ones((2, 4)), **axes).layout
+    assert (layout.sfreq, layout.axis_label) == (sfreq, label)
+    assert (layout.span(1, 3), layout.duration(2)) == (span, duration)
+
+
+def test_epochs_bring_their_rate_units_and_positions():
+    epochs = make_epochs()
+    places = {"Cz": [0, 0, 0.1], "Oz": [0, -0.1, 0]}
+    epochs.set_montage(mne.channels.make_dig_montage(places, coord_frame="head"), on_missing="ignore")
+    layout = as_signals(epochs, sfreq=100).layout
+    assert (layout.sfreq, layout.channel_units, layout.times[0]) == (100, ("V", "V"), -0.1)
+    np.testing.assert_array_equal(layout.positions, [[0, 0, 0.1], [np.nan] * 3])
+    with pytest.raises(InputError, match="sfreq=256 does not agree"):
+        as_signals(epochs, sfreq=256)

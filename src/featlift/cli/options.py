@@ -71,6 +71,16 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True)
+class AxisOptions:
+    heading: ClassVar[str] = "The signals' axis"
+
+    sfreq: Annotated[float | None, Option(metavar="HZ", help="The sampling rate, if the file has none.")] = (
+        None
+    )
+    axis_name: Annotated[str | None, Option(metavar="NAME", help="Such as 'wavelength, nm'.")] = None
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     heading: ClassVar[str] = "The model"
 
@@ -115,6 +125,7 @@ class TrainingOptions:
     main: MainOptions
     columns: ColumnOptions
     model: ModelOptions
+    axis: AxisOptions
     resources: ResourceOptions
     format: FormatOptions
 

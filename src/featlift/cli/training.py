@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 import featlift
-from featlift.cli.options import TrainingOptions
+from featlift.cli.options import AxisOptions, TrainingOptions
 from featlift.cli.terminal import say
 from featlift.errors import listed, require
 from featlift.io.tables.training_table import IN_MEMORY_BYTES, Request
 from featlift.io.training_data import TrainingData, read_training_data
+from featlift.signals.inputs import as_signals
 from featlift.tables.streaming.budget import Budget
 
 # Of the memory budget, for a file's raw cells. Typing them takes two more copies for a moment.
@@ -26,7 +27,7 @@ def prepare(path: Path, options: TrainingOptions) -> tuple[TrainingData, Any]:
     in_memory_bytes = Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
     data = read_training_data(path, _request(options), in_memory_bytes)
     say(*data.account)
-    return _with_positive(data, options.model.positive), _estimator(data, options)
+    return _with_positive(_with_axis(data, options.axis), options.model.positive), _estimator(data, options)
 
 
 def _request(options: TrainingOptions) -> Request:
@@ -40,6 +41,14 @@ def _request(options: TrainingOptions) -> Request:
         signals=options.main.signals,
         options=options.format.file_options(),
     )
+
+
+def _with_axis(data: TrainingData, axis: AxisOptions) -> TrainingData:
+    if axis == AxisOptions():
+        return data
+    require(data.is_signals, "--sfreq and --axis-name are for signals. If each row is one, give --signals.")
+    signals = as_signals(data.rows.X, sfreq=axis.sfreq, axis_name=axis.axis_name)
+    return replace(data, rows=data.rows._replace(X=signals))
 
 
 def _with_positive(data: TrainingData, positive: str) -> TrainingData:

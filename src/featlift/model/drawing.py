@@ -39,7 +39,4 @@ def label(text: object, width: int = 28) -> str:
 
 def time_axis(layout: Any, length: int) -> tuple[np.ndarray, str]:
     """The places of `length` samples, and their axis's name. Signals may outlast those of training."""
-    if layout.times is None:
-        return np.arange(length), "sample"
-    beyond = layout.times[-1] + np.diff(layout.times[-2:]) * np.arange(1, length - layout.n_times + 1)
-    return np.append(layout.times, beyond)[:length], "time (s)" if layout.time_unit == "s" else "time"
+    return layout.axis_values(length), label(layout.axis_label, 60)

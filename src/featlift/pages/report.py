@@ -20,7 +20,7 @@ from featlift.pages.reason_plots import case_pictures, importance_picture
 from featlift.pages.score_plots import score_pictures
 from featlift.pages.shape_plots import shape_pictures
 from featlift.parallel import using_threads
-from featlift.signals.inputs import as_signals_like
+from featlift.signals.events import class_named, labelled_like
 from featlift.tables.schema.encoder import TableEncoder, as_table
 
 _EXPLAINED_CASES = 200
@@ -59,6 +59,7 @@ def report(
         progress.advance("explaining", 0, 1)
         rows = np.sort(np.random.default_rng(0).permutation(len(cases))[:_EXPLAINED_CASES])
         explanation = model.explain(cases.take(rows))
+        positive = positive if explanation.is_table else class_named(positive, model.model_)
         comparison = _comparison(model, cases, held_out, positive_class(cases.classes, positive))
         progress.advance("drawing", 0, 1)
         details = (
@@ -96,8 +97,7 @@ def _cases(model: Any, X: Any, y: Any, groups: Any) -> Cases:
     elif getattr(encoder, "is_image", False):
         X = np.asarray(X)
     else:
-        X = as_signals_like(X, encoder.layout, any_length=True)
-        y = X.labels if y is None else y
+        X, y = labelled_like(X, y, model.model_)
     cases = Cases.of(X, y, groups, is_regression=classes is None)
     return cases if classes is None else cases.among(classes)
 

@@ -50,6 +50,8 @@ RECORDS = {
     "vote_block": "signals.voting.block:VoteBlock",
     "voter": "signals.voting.block:Voter",
     "signal_layout": "signals.layout:Layout",
+    "signal_ranges": "signals.ranges:Ranges",
+    "sensor": "signals.sensors:Sensor",
     "signal_encoder": "signals.encoder:SignalEncoder",
     "shape_probe": "signals.rules.probe:Probe",
     "probe_block": "signals.rules.block:ProbeBlock",

@@ -12,19 +12,15 @@ from featlift.errors import require
 from featlift.parallel import slices, thread_map
 from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals
+from featlift.signals.layout import row_tasks as row_tasks
+from featlift.signals.ranges import Ranges
 
 MAX_CHANNELS = 2048
 
-_VALUES_PER_TASK = 2**19
 # Gaps at the end of a training signal are padding, not lost samples, once they pass this share of it.
 _LONGEST_LOST_TAIL = 0.05
 # In standard deviations. Squares of it must fit in float32.
 _LARGEST = 1e9
-
-
-def row_tasks(signals: np.ndarray, values: int = _VALUES_PER_TASK) -> list[slice]:
-    """Slices of whole signals that hold about that many values each."""
-    return slices(len(signals), max(1, values // (signals.shape[1] * signals.shape[2])))
 
 
 def lengths_of(signals: np.ndarray) -> np.ndarray:
@@ -49,14 +45,15 @@ def equal_lengths(signals: np.ndarray, samples: int) -> Iterator[tuple[np.ndarra
 class SignalEncoder:
     """Gives (n, channels, time) float32: `(value - centre) * gain`, with one pair for each channel.
 
-    A channel that was flat in training has no gain, so it never counts. Gaps are bridged by straight
-    lines. With `any_length`, NaN pads each signal up to the longest.
+    A channel that was flat in training has no gain, so it never counts. Gaps and overloads are bridged by
+    straight lines. With `any_length`, NaN pads each signal up to the longest.
     """
 
     layout: Layout
     centre: np.ndarray
     gain: np.ndarray
     any_length: bool
+    ranges: Ranges
 
     @classmethod
     def fitted(cls, signals: Signals) -> SignalEncoder:
@@ -66,6 +63,7 @@ class SignalEncoder:
             f"X has shape {values.shape}: {values.shape[1]:,} channels, over the limit of {MAX_CHANNELS:,}. "
             "If time is its second axis, pass X.transpose(0, 2, 1).",
         )
+        ranges, values = Ranges.fitted(signals)
         # Moments about one of the channel's own values lose nothing to a large offset.
         origin = np.fmax.reduce(values[0], axis=1).astype(np.float64)
 
@@ -82,7 +80,8 @@ class SignalEncoder:
         spread = np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
         gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-13 * np.abs(origin))
         is_padded = lengths_of(values).min() < (1 - _LONGEST_LOST_TAIL) * values.shape[2]
-        return cls(signals.layout, origin + sums / counts, gain, bool(np.ptp(signals.lengths) or is_padded))
+        any_length = bool(np.ptp(signals.lengths) or is_padded)
+        return cls(signals.layout, origin + sums / counts, gain, any_length, ranges)
 
     @property
     def n_inputs(self) -> int:
@@ -93,9 +92,14 @@ class SignalEncoder:
         return self.layout.columns
 
     def encode(self, X: Any) -> np.ndarray:
-        return self.standardised(as_signals_like(X, self.layout, self.any_length).values)
+        signals = as_signals_like(X, self.layout, self.any_length)
+        return self._scaled(self.ranges.admitted(signals, self.layout))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
+        """Encode the training signals, which need no checks."""
+        return self._scaled(self.ranges.mended(Signals(values, lengths_of(values), self.layout)))
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
         encoded = np.empty(values.shape, np.float32)
 
         def fill(rows: slice) -> None:
@@ -121,6 +125,7 @@ class SignalEncoder:
 
     def check(self) -> None:
         self.layout.check()
+        self.ranges.check(self.layout.n_channels)
         fits = self.centre.shape == self.gain.shape == (self.layout.n_channels,)
         require(fits and np.isfinite([self.centre, self.gain]).all(), "its scales do not match its channels")
 

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from featlift.device import Device
-from featlift.model.estimator import BlockClassifier, require_count
-from featlift.model.labels import class_targets
+from featlift.model.estimator import require_count
 from featlift.signals.encoder import SignalEncoder
+from featlift.signals.events import EventClassifier, signal_targets
 from featlift.signals.inputs import as_signals
 from featlift.signals.rules.fitting import fit_small
 from featlift.signals.training import Training, fit_default
@@ -20,7 +20,7 @@ from featlift.signals.training import Training, fit_default
 _SHAPE_COLUMNS = ["feature", "family", "importance", "favours", "channel", "first", "last", "curve"]
 
 
-class SignalClassifier(BlockClassifier):
+class SignalClassifier(EventClassifier):
     """Named features of signals, weighed by a linear model, with calibrated probabilities.
 
     Short shapes slide along the signal at every scale, and their responses are pooled over
@@ -64,20 +64,24 @@ class SignalClassifier(BlockClassifier):
         groups: Any = None,
         times: Any = None,
         channels: Any = None,
+        sfreq: float | None = None,
+        axis_name: str | None = None,
     ) -> Self:
         """Fit on (n, time), (n, channels, time), a list of such rows, or MNE epochs.
 
         Epochs bring their events as the default `y`.
         The signals of one of the `groups` are left out together wherever the model scores itself.
-        `times` and `channels` name the axes in descriptions.
+        `times` and `channels` name the axes in descriptions. `sfreq`, in Hz, may stand for `times`, and
+        `axis_name`, such as "wavelength, nm", names an axis that is not time.
         """
         if self.max_terms is not None:
             require_count("max_terms", self.max_terms)
         device = Device.named(self.device)
         with self._working():
-            signals = as_signals(X, times, channels)
-            labels = signals.labels if y is None else y
-            classes, targets = class_targets(labels, len(signals), sample_weight, self.class_weight, groups)
+            signals = as_signals(X, times, channels, sfreq, axis_name)
+            signals, classes, targets = signal_targets(
+                X, signals, y, sample_weight, self.class_weight, groups
+            )
             kept = targets.weights > 0
             encoder = SignalEncoder.fitted(signals if kept.all() else signals[kept])
             rows = slice(None) if kept.all() else kept

@@ -1,9 +1,12 @@
+import mne
 import numpy as np
 import pytest
 
 from featlift import InputError
+from featlift.io.signals.folders import read_signals, recording_files
 from featlift.io.tables.training_table import Request
 from featlift.io.training_data import read_training_data
+from featlift.signals.inputs import as_signals
 
 
 def record(path, channels, sfreq=100):
@@ -32,3 +35,20 @@ def test_an_empty_folder_and_a_recording_at_another_rate_are_named(tmp_path):
     record(tmp_path / "b.npz", "AB", sfreq=250)
     with pytest.raises(InputError, match=r"b\.npz is unlike a\.npz.*resample"):
         read_training_data(tmp_path, Request())
+
+
+@pytest.mark.parametrize("naming", ["bids", "neuromag"])
+def test_epochs_that_were_saved_in_parts_are_read_once(tmp_path, naming):
+    data = np.random.default_rng(0).normal(size=(60, 8, 1000))
+    epochs = mne.EpochsArray(data, mne.create_info(8, 100.0, "eeg"), verbose="error")
+    epochs.save(tmp_path / "sub-01_epo.fif", split_size="1.5MB", split_naming=naming, verbose="error")
+    assert len(list(tmp_path.iterdir())) > 2
+    assert len(recording_files(tmp_path.iterdir())) == 1
+    np.testing.assert_allclose(read_signals(tmp_path).signals.values, data, rtol=1e-6)
+
+
+def test_a_pending_projection_is_treated_alike_in_a_file_and_in_memory(tmp_path):
+    data = np.random.default_rng(0).normal(size=(4, 3, 10))
+    epochs = mne.EpochsArray(data, mne.create_info(3, 100.0, "eeg"), verbose="error")
+    epochs.set_eeg_reference(projection=True, verbose="error").save(tmp_path / "a-epo.fif", verbose="error")
+    np.testing.assert_allclose(read_signals(tmp_path).signals.values, as_signals(epochs).values, rtol=1e-6)

@@ -5,6 +5,7 @@ import pytest
 
 from featlift import DiscriminativeLifting
 from featlift.datasets import make_waveform
+from featlift.signals.inputs import as_signals
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import plans_for
 from featlift.signals.lifting.training import BinarySubproblem, fit_stage, fit_stage_with_scores
@@ -83,7 +84,7 @@ def test_coefficients_and_errors_solve_the_papers_problem(length, window, nu, va
 @pytest.mark.parametrize("shape", [(1300, 2, 21), (20, 30, 301)])
 def test_compiled_passes_match_explicit_designs_across_tiles_and_tasks(shape):
     rng = np.random.default_rng(0)
-    encoder, signals, _ = GridEncoder.fitted(rng.normal(3, 2, shape), None, None, 1)
+    encoder, signals = GridEncoder.fitted(as_signals(rng.normal(3, 2, shape)), None)
     contest = BinarySubproblem.between(
         np.array([-1, 0, 1]), np.arange(shape[0]) % 3, rng.random(shape[0]), True
     )

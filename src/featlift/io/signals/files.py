@@ -213,7 +213,8 @@ def _read_epochs(path: Path) -> SignalFile:
     mne = import_extra("mne", "mne")
     path.stat()
     try:
-        epochs = mne.read_epochs(path, verbose="error")
+        # A projection that was not applied before saving stays so, as it does for epochs in memory.
+        epochs = mne.read_epochs(path, proj=False, verbose="error")
     except Exception as error:  # MNE has no error class of its own for a damaged file.
         raise InputError(f"MNE cannot read epochs from it: {error}") from None
     return SignalFile.of_epochs(as_signals(epochs), epochs.metadata)

@@ -18,6 +18,8 @@ from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals
 
 BIDS_SUBJECT = re.compile(r"(?<![A-Za-z0-9])sub-[A-Za-z0-9]+")
+# As BIDS numbers them, and as Neuromag does.
+_LATER_PART = re.compile(r"(_split-\d+)(?=.*\.fif)|(?<=epo|raw|meg|eeg|sss)-\d+(?=\.fif)")
 
 
 def recording_files(paths: Iterable[PathLike]) -> list[Path]:
@@ -27,7 +29,13 @@ def recording_files(paths: Iterable[PathLike]) -> list[Path]:
         found = sorted(filter(_is_epochs_file, path.rglob("*"))) if path.is_dir() else [path]
         require(found, f"The folder {path} holds no -epo.fif or .npz file.")
         files += found
-    return files
+    given = set(files)
+    return [file for file in files if _first_part(file) == file or _first_part(file) not in given]
+
+
+def _first_part(path: Path) -> Path:
+    """MNE saves a large file in parts, and reads them all when it is given the first."""
+    return path.with_name(_LATER_PART.sub(lambda found: "_split-01" if found[1] else "", path.name))
 
 
 def holds_signals(path: PathLike) -> bool:

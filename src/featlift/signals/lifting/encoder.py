@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from featlift.errors import require
 from featlift.signals.inputs import as_signals, as_signals_like
 from featlift.signals.layout import Layout, Signals
+from featlift.signals.ranges import Ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +25,16 @@ class GridEncoder:
     shape: tuple[int, ...]
     is_image: bool
     any_length: bool
+    ranges: Ranges | None = None
 
     @classmethod
-    def fitted(cls, X: Any, times: Any, channels: Any, ndim: int) -> tuple[GridEncoder, np.ndarray, Signals]:
-        """The encoder, the encoded training data, and the signals with any labels that they bring."""
-        require(ndim in (1, 2), f"ndim must be 1 for signals or 2 for images, not {ndim!r}.")
-        if ndim == 1:
-            signals = as_signals(X, times, channels)
-            shape = signals.shape[1:]
-        else:
-            require(times is None and channels is None, "Images take neither times nor channels.")
-            signals, shape = as_signals(_as_rows(X)), np.shape(X)[1:]
-        encoder = cls(signals.layout, shape, ndim == 2, bool(np.ptp(signals.lengths)))
-        return encoder, encoder._filled(signals), signals
+    def fitted(cls, signals: Signals, image_shape: tuple[int, ...] | None) -> tuple[GridEncoder, np.ndarray]:
+        """The encoder and the encoded training data. An image's rows are no channels, so it has no ranges."""
+        shape, any_length = image_shape or signals.shape[1:], bool(np.ptp(signals.lengths))
+        encoder = cls(signals.layout, shape, bool(image_shape), any_length)
+        signals = encoder._filled(signals)
+        ranges, values = (None, signals.values) if image_shape else Ranges.fitted(signals)
+        return replace(encoder, ranges=ranges), _as_doubles(values)
 
     @property
     def n_inputs(self) -> int:
@@ -58,14 +56,16 @@ class GridEncoder:
                 shape == self.shape, f"These images are {shape}, but the model was fitted on {self.shape}."
             )
             X = rows
-        return self._filled(as_signals_like(X, self.layout, self.any_length))
+        signals = self._filled(as_signals_like(X, self.layout, self.any_length))
+        return _as_doubles(self.ranges.admitted(signals, self.layout) if self.ranges else signals.values)
 
-    def _filled(self, signals: Signals) -> np.ndarray:
+    def _filled(self, signals: Signals) -> Signals:
         if self.any_length:
             held = np.minimum(np.arange(self.layout.n_times), signals.lengths[:, None, None] - 1)
             values = np.take_along_axis(signals.values, held, axis=2)
             signals = Signals(values, np.full(len(values), values.shape[2]), self.layout)
-        return np.require(signals.complete(), np.float64, ["C", "W"])
+        signals.complete()
+        return signals
 
     def place(self, top: int, bottom: int, first: int, last: int) -> str:
         """A rectangle of channels and samples, ends included, in words."""
@@ -78,9 +78,24 @@ class GridEncoder:
 
     def check(self) -> None:
         self.layout.check()
+        if self.ranges:
+            self.ranges.check(self.layout.n_channels)
         sizes = np.prod(self.shape[:-1]), *self.shape[-1:]
         fits = sizes == (self.layout.n_channels, self.layout.n_times) and min(self.shape) > 0
         require(fits and len(self.shape) - self.is_image in (1, 2), "its shape does not match its layout")
+
+
+def signals_or_images(X: Any, ndim: int, **axes: Any) -> tuple[Signals, tuple[int, ...] | None]:
+    """Training data as signals and, if it was images, the shape of one. `axes` go to `as_signals`."""
+    require(ndim in (1, 2), f"ndim must be 1 for signals or 2 for images, not {ndim!r}.")
+    if ndim == 1:
+        return as_signals(X, **axes), None
+    require(all(value is None for value in axes.values()), f"Images take none of {', '.join(axes)}.")
+    return as_signals(_as_rows(X)), np.shape(X)[1:]
+
+
+def _as_doubles(values: np.ndarray) -> np.ndarray:
+    return np.require(values, np.float64, ["C", "W"])
 
 
 def _as_rows(images: Any) -> np.ndarray:

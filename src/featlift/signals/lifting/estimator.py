@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from sklearn.utils import Tags, check_array
 from featlift import progress
 from featlift.errors import require
 from featlift.model.estimator import ModelEstimator
-from featlift.model.labels import class_targets
 from featlift.parallel import thread_map
-from featlift.signals.lifting.encoder import GridEncoder
+from featlift.signals.events import public_classes, signal_targets
+from featlift.signals.lifting.encoder import GridEncoder, signals_or_images
 from featlift.signals.lifting.plan import plans_for
 from featlift.signals.lifting.training import BinarySubproblem, contest_sides, fit_stage
 from featlift.signals.lifting.transform import Lifting, LiftingModel, turned
@@ -75,13 +76,22 @@ class DiscriminativeLifting(ModelEstimator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, times: Any = None, channels: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        times: Any = None,
+        channels: Any = None,
+        sfreq: float | None = None,
+        axis_name: str | None = None,
     ) -> Self:
-        """Learn the local classifiers. MNE epochs bring their own `y`, `times` and `channels`."""
+        """Learn the local classifiers. The arguments are those of `SignalClassifier.fit`."""
         with self._working():
-            encoder, signals, given = GridEncoder.fitted(X, times, channels, self.ndim)
-            labels = given.labels if y is None else y
-            classes, targets = class_targets(labels, len(signals), sample_weight, self.class_weight)
+            axes = {"times": times, "channels": channels, "sfreq": sfreq, "axis_name": axis_name}
+            given, image_shape = signals_or_images(X, self.ndim, **axes)
+            given, classes, targets = signal_targets(X, given, y, sample_weight, self.class_weight)
+            encoder, signals = GridEncoder.fitted(given, image_shape)
             plans, codes, every_sides = plans_for(encoder, self), targets.codes, contest_sides(len(classes))
 
             def fit_contest(index: int) -> Lifting:
@@ -98,6 +108,8 @@ class DiscriminativeLifting(ModelEstimator):
                 return Lifting(along, fit_stage(columns, contest.alone(), plans[1]))
 
             liftings = tuple(thread_map(fit_contest, range(len(every_sides))))
+        if self.degree is not None:  # Trends of any size are then welcome, since the details ignore them.
+            encoder = replace(encoder, ranges=None)
         self.model_ = LiftingModel(encoder, classes, every_sides, liftings)
         return self
 
@@ -112,7 +124,7 @@ class DiscriminativeLifting(ModelEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._fitted.classes
+        return public_classes(self._fitted)
 
     @property
     def coefficients_(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from featlift.errors import require
 from featlift.model.drawing import COLOURS, GREY, label, time_axis
+from featlift.signals.events import labelled_like
 from featlift.signals.lifting.pyramid import level_starts, pyramid
 from featlift.signals.lifting.stage import Stage
 from featlift.signals.lifting.transform import LiftingModel, side_names
@@ -71,7 +72,8 @@ def _view(model: LiftingModel, X: Any, y: Any, contest: int, channel: int | str)
     )
     signals, signs = np.empty((0, layout.n_times)), np.empty(0)
     if X is not None:
-        signals = model.encoder.encode(X)[:, int(index)]
+        given, y = labelled_like(X, y, model)
+        signals = model.encoder.encode(given)[:, int(index)]
         require(y is not None and len(y) == len(signals), "Give y too, with a class for each signal of X.")
         sides = dict(zip(model.classes.tolist(), model.sides[contest], strict=True))
         signs = np.array([sides.get(name, 0) for name in y])

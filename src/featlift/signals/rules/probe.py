@@ -94,7 +94,7 @@ class Probe:
         shape = shape_words(self.taps, self.source, layout.duration(self.scale))
         shape += f", smoothed over {layout.duration(self.width)}" if self.width > 1 else ""
         if self.threshold is not None:
-            what = f"share of time above {self.threshold:.15g} of {shape}"
+            what = f"share of {layout.extent_noun} above {self.threshold:.15g} of {shape}"
         else:
             what = shape if self.stop - self.first == 1 and not self.by_quarters else f"peak of {shape}"
         return f"{encoder.channel_words(np.eye(1, layout.n_channels, self.channel)[0])}{place}: {what}"

@@ -12,11 +12,11 @@ from featlift import progress
 from featlift.errors import require
 from featlift.linear.blend import blend
 from featlift.linear.targets import Targets
-from featlift.model.estimator import BlockClassifier, require_count
-from featlift.model.labels import class_targets
+from featlift.model.estimator import require_count
 from featlift.model.model import Model
 from featlift.parallel import thread_map
-from featlift.signals.lifting.encoder import GridEncoder
+from featlift.signals.events import EventClassifier, signal_targets
+from featlift.signals.lifting.encoder import GridEncoder, signals_or_images
 from featlift.signals.lifting.plan import plans_for
 from featlift.signals.voting.block import VoteBlock
 from featlift.signals.voting.selection import Election
@@ -28,7 +28,7 @@ _ROWS_FOR_SPREADS = 2000
 _PRIOR_SLOPE, _PRIOR_PULL, _LEAST_SLOPE = 2.0, 0.25, 1e-3
 
 
-class LocalVotingClassifier(BlockClassifier):
+class LocalVotingClassifier(EventClassifier):
     """The vote of the best coefficients of a `DiscriminativeLifting`, with calibrated probabilities.
 
     Parameters
@@ -81,6 +81,8 @@ class LocalVotingClassifier(BlockClassifier):
         groups: Any = None,
         times: Any = None,
         channels: Any = None,
+        sfreq: float | None = None,
+        axis_name: str | None = None,
     ) -> Self:
         """Choose the voters. The signals of one of the `groups` are left out together in calibration."""
         require_count("n_coefficients", self.n_coefficients)
@@ -88,9 +90,10 @@ class LocalVotingClassifier(BlockClassifier):
             self.combine in _COMBINATIONS, f"combine must be one of {_COMBINATIONS}, not {self.combine!r}."
         )
         with self._working():
-            encoder, signals, given = GridEncoder.fitted(X, times, channels, self.ndim)
-            labels = given.labels if y is None else y
-            classes, targets = class_targets(labels, len(signals), sample_weight, self.class_weight, groups)
+            axes = {"times": times, "channels": channels, "sfreq": sfreq, "axis_name": axis_name}
+            given, image_shape = signals_or_images(X, self.ndim, **axes)
+            given, classes, targets = signal_targets(X, given, y, sample_weight, self.class_weight, groups)
+            encoder, signals = GridEncoder.fitted(given, image_shape)
             election = Election(
                 plans_for(encoder, self), self.n_coefficients, self.combine == "vote", classes
             )

@@ -22,7 +22,11 @@ from featlift.signals.families.convolutions.words import (
     shape_words,
 )
 
-_STATISTICS = ("time above threshold of", "peak of", "strength as best match of", "time as worst match of")
+_STATISTICS = ("{} above threshold of", "peak of", "strength as best match of", "{} as worst match of")
+
+
+def _statistics(encoder: SignalEncoder) -> list[str]:
+    return [words.format(encoder.layout.extent_noun) for words in _STATISTICS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class PooledBlock(SignalBlock):
             f"{places[interval]}: {statistic} {shape}"
             for interval in range(len(INTERVALS))
             for places, shapes in words
-            for statistic in _STATISTICS
+            for statistic in _statistics(encoder)
             for shape in shapes
         ]
 
@@ -86,7 +90,9 @@ class PooledBlock(SignalBlock):
         interval, statistic, shape = map(int, np.unravel_index(sizes.argmax(), sizes.shape))
         place, words = self._places(encoder, bank)[interval], self._shapes(encoder, bank)[shape]
         weights = self.weights[np.ravel_multi_index((interval, bank, statistic, shape), banks.feature_shape)]
-        term = Term(f"{place}: {_STATISTICS[statistic]} {words}", self.family, float(sizes.max()), weights)
+        term = Term(
+            f"{place}: {_statistics(encoder)[statistic]} {words}", self.family, float(sizes.max()), weights
+        )
         first, last = interval_samples(encoder.layout.n_times, scale, interval)
         curve = shape_curve(banks.taps[bank, shape], banks.sources[bank], scale)
         return Shape(term, int(banks.mixes[bank].argmax()), first, last, curve)

@@ -10,7 +10,7 @@ from featlift.signals.encoder import SignalEncoder
 from featlift.signals.families.convolutions.arrays import interval_slices
 from featlift.signals.families.convolutions.banks import INTERVALS, SLOPE, steps_of
 
-SHAPE_NOTE = "Shape [a b c] by d, at time t, is a x(t - d) + b x(t) + c x(t + d); longer ones likewise."
+SHAPE_NOTE = "Shape [a b c] by d, at t, is a x(t - d) + b x(t) + c x(t + d); longer ones likewise."
 
 
 def interval_samples(length: int, scale: int, interval: int) -> tuple[int, int]:
