@@ -1,11 +1,13 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
 
 import numpy as np  # noqa: F401  (loads the BLAS whose limits are under test)
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from featlift import InputError
+from featlift import InputError, blas
 from featlift.parallel import thread_count, thread_map, using_threads
 
 
@@ -19,6 +21,50 @@ def test_limits_are_obeyed_and_restored(limit, n_jobs, expected):
         with using_threads(n_jobs):
             assert (thread_count(), blas_threads()) == (expected, {1})
         assert blas_threads() == {limit}
+
+
+@pytest.mark.parametrize("user_holds_limit", [False, True])
+def test_the_last_of_overlapping_calls_restores_the_limit_from_its_own_thread(user_holds_limit):
+    first, second = ExitStack(), ExitStack()
+    with threadpool_limits(3) if user_holds_limit else nullcontext():
+        before = blas_threads()
+        with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+            one.submit(first.enter_context, using_threads()).result()
+            other.submit(second.enter_context, using_threads()).result()
+            one.submit(first.close).result()
+            assert blas_threads() == {1}
+            other.submit(second.close).result()
+            assert blas_threads() == before
+
+
+def test_a_limit_that_the_user_lifts_meanwhile_stays_lifted():
+    with threadpool_limits(3), ExitStack() as call:
+        with threadpool_limits(1):
+            call.enter_context(using_threads())
+        call.close()
+        assert blas_threads() == {3}
+
+
+class PoolOfEachThread(threading.local):
+    """As MKL's."""
+
+    user_api, internal_api, num_threads = "blas", "mkl", 4
+
+    def set_num_threads(self, limit):
+        self.num_threads = limit
+
+
+def test_a_limit_for_each_thread_is_set_in_the_helpers_too(monkeypatch):
+    pool, both = PoolOfEachThread(), threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(blas, "_pools", lambda: [pool])
+
+    def limit_beside_another_thread(_):
+        both.wait()
+        return pool.num_threads
+
+    with using_threads():
+        assert thread_map(limit_beside_another_thread, range(2)) == [1, 1]
+    assert pool.num_threads == 4
 
 
 def test_nested_maps_keep_order_and_never_exceed_the_team():

@@ -8,19 +8,16 @@ NumPy and SciPy never fight over them.
 from __future__ import annotations
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from functools import lru_cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from featlift import blas
 from featlift.errors import require
 
 Item = TypeVar("Item")
@@ -33,6 +30,8 @@ class _Team:
 
     size: int
     spare: threading.Semaphore
+    undo: ExitStack
+    settings: set[SharedSetting[Any]] = field(default_factory=set)
     failed: threading.Event = field(default_factory=threading.Event)
 
 
@@ -44,45 +43,35 @@ _team: ContextVar[_Team | None] = ContextVar("team", default=None)
 _mapping: ContextVar[bool] = ContextVar("mapping", default=False)
 
 
-@lru_cache(maxsize=1)
-def _find_pools(_scipy_is_loaded: bool) -> ThreadpoolController:
-    """Finding the pools takes milliseconds, so look again only when SciPy's BLAS has arrived."""
-    return ThreadpoolController()
+class SharedSetting(Generic[Result]):
+    """A change to the whole process, which the first of overlapping calls makes and the last one undoes."""
 
-
-def _pools() -> ThreadpoolController:
-    return _find_pools("scipy.linalg" in sys.modules)
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller is at work. The limit is global, hence the count."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._allowed = 1
-        self._limits = ExitStack()
+    def __init__(self, change: Callable[[], AbstractContextManager[Result]]) -> None:
+        self._change, self._lock, self._callers, self._undo = change, threading.Lock(), 0, ExitStack()
 
     @contextmanager
-    def held(self) -> Iterator[int]:
-        """Yield the number of threads that the environment and threadpoolctl allow."""
+    def held(self) -> Iterator[Result]:
         with self._lock:
-            pools = _pools()
             if not self._callers:
-                limits = [pool.num_threads for pool in pools.lib_controllers]
-                self._allowed = min(limits, default=os.cpu_count() or 1)
-            self._limits.enter_context(pools.limit(limits=1, user_api="blas"))
+                self._result = self._undo.enter_context(self._change())
             self._callers += 1
         try:
-            yield self._allowed
+            yield self._result
         finally:
             with self._lock:
                 self._callers -= 1
                 if not self._callers:
-                    self._limits.close()
+                    self._undo.close()
+
+    def hold_for_this_call(self) -> None:
+        """Hold it until the `using_threads` that this runs in ends."""
+        team = _team.get()
+        if team and self not in team.settings:
+            team.undo.enter_context(self.held())
+            team.settings.add(self)
 
 
-_serial_blas = _SerialBlas()
+_serial_blas = SharedSetting(blas.serial_in_process)
 
 
 @contextmanager
@@ -95,10 +84,11 @@ def using_threads(n_jobs: int | None = None) -> Iterator[None]:
     if _team.get():  # An estimator inside another works with the outer one's threads.
         yield
         return
-    with _serial_blas.held() as allowed:
+    with _serial_blas.held() as in_process, blas.serial_in_thread() as in_thread, ExitStack() as undo:
+        allowed = min(in_process + in_thread, default=os.cpu_count() or 1)
         wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
         size = max(1, min(allowed, wanted))
-        token = _team.set(_Team(size, threading.Semaphore(size - 1)))
+        token = _team.set(_Team(size, threading.Semaphore(size - 1), undo))
         try:
             yield
         finally:
@@ -129,7 +119,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
                 except IndexError:
                     return
                 if waiting and team.spare.acquire(blocking=False):
-                    helper = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
+                    helper = threading.Thread(target=copy_context().run, args=(help_out,), daemon=True)
                     helper.start()
                     helpers.append(helper)
                 results[place] = function(item)
@@ -139,6 +129,10 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
             team.failed.set()
         finally:
             team.spare.release()
+
+    def help_out() -> None:
+        with blas.serial_in_thread():
+            work()
 
     is_outermost = not _mapping.get()
     token = _mapping.set(True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ _STYLE = {
     "svg.fonttype": "none",  # The browser draws the text, and has fonts for every script.
     "svg.hashsalt": "featlift",
 }
+# Matplotlib has one style for the whole process, so threads take turns to set it and put it back.
+_drawing = threading.RLock()
 
 
 @dataclass
@@ -55,7 +58,7 @@ class Picture:
 @contextmanager
 def picture(caption: str, height: float = 2.8, width: float = WIDTH) -> Iterator[Picture]:
     """A figure in the pages' style, in inches. Pass users' text through `drawing.label` to draw it."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawn = Picture(Figure((width, height), layout="constrained"), caption)
         yield drawn
