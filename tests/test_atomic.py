@@ -1,10 +1,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from featlift import InputError
-from featlift.atomic import writing
+from featlift.atomic import require_writable, writing
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
@@ -43,3 +44,26 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 def test_an_impossible_place_is_named(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause), writing(tmp_path / name):
         pass
+
+
+def refuse(path, *_):
+    """What Windows answers for a file that Excel has open."""
+    raise PermissionError(13, "The file is being used by another process", str(path))
+
+
+def test_a_file_that_another_program_has_locked_is_refused_before_the_work(tmp_path, monkeypatch):
+    (path := tmp_path / "out.csv").write_bytes(b"old")
+    require_writable(path)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"out\.csv.*Excel"):
+        patch.setattr(os, "open", refuse)
+        require_writable(path)
+    assert path.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("step", ["open", "replace"])
+def test_a_later_refusal_names_the_real_file_and_not_its_draft(tmp_path, monkeypatch, step):
+    monkeypatch.setattr(Path, step, refuse)
+    with pytest.raises(InputError, match=r"out\.csv.*Excel") as refusal, writing(tmp_path / "out.csv"):
+        pass
+    assert ".part" not in str(refusal.value)
+    assert not list(tmp_path.iterdir())

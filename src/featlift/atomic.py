@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from featlift.errors import require
+from featlift.errors import InputError, require
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +23,9 @@ def require_writable(path: PathLike) -> None:
     require(target.parent.is_dir() or _is_stream(path), f"Cannot write {path}: its folder does not exist.")
     places = [path] if _is_stream(path) else [target.parent, *([target] if target.exists() else [])]
     require(all(os.access(place, os.W_OK) for place in places), f"Cannot write {path}: permission denied.")
+    if target.is_file():
+        with _naming(path):  # Only opening a file shows that another program has locked it.
+            os.close(os.open(target, os.O_WRONLY))
 
 
 @contextmanager
@@ -37,13 +40,16 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
     draft = target.with_name(f".featlift-{os.urandom(8).hex()}.part")
     _drafts.add(draft)
     try:
-        with draft.open("xb") as file:
+        with _naming(path):
+            file = draft.open("xb")
+        with file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        with _naming(path):
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
         _drafts.discard(draft)
@@ -53,6 +59,18 @@ def remove_drafts() -> None:
     """For a process that is about to end without unwinding."""
     for draft in list(_drafts):
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    """Let an error name the file that the user asked for, and never its draft."""
+    try:
+        yield
+    except PermissionError:
+        cure = "If it is open in another program, such as Excel, close it there."
+        raise InputError(f"Cannot write {path}: permission denied. {cure}") from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def _is_stream(path: PathLike) -> bool:
