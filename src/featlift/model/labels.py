@@ -10,6 +10,7 @@ from sklearn.utils import column_or_1d
 
 from featlift.errors import InputError, RowError, require
 from featlift.linear.targets import Targets
+from featlift.shuffles import require_fixed_order
 
 MAX_CLASSES = 1000
 
@@ -45,6 +46,7 @@ def number_targets(y: Any, n_rows: int, sample_weight: Any = None, groups: Any =
 
 def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:
     require(values is not None, f"This estimator requires {name} to be passed, but the target y is None.")
+    require_fixed_order(values, name)
     if isinstance(values, list | tuple) and _needs_objects(values):
         values = np.fromiter(values, dtype=object)
     vector = np.asarray(values)
@@ -90,14 +92,21 @@ def _require_finite(numbers: np.ndarray, name: str) -> None:
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = block_weights(sample_weight, n_rows)
+    require(weights.any(), "Every sample weight is zero; at least one must be positive.")
+    return weights
+
+
+def block_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """The weights of some of a table's rows, which may all be zero."""
     if sample_weight is None:
         return np.ones(n_rows)
+    require_fixed_order(sample_weight, "sample_weight")
     weights = np.asarray(sample_weight)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     require(weights.shape == (n_rows,), f"sample_weight has shape {weights.shape}; it must be ({n_rows},).")
     weights = _numbers(weights, "sample_weight")
     require((weights >= 0).all(), "sample_weight must not be negative.")
-    require(weights.any(), "Every sample weight is zero; at least one must be positive.")
     return weights
 
 

@@ -14,11 +14,12 @@ from sklearn.utils import Tags
 from featlift.errors import numbering_rows
 from featlift.model.estimator import BlockClassifier, BlockEstimator, require_count
 from featlift.model.model import Model
+from featlift.shuffles import is_dask
 from featlift.tables import insight
 from featlift.tables.fitting import Task, fit_table
 from featlift.tables.schema.encoder import as_table, rows_of
 from featlift.tables.settings import Settings
-from featlift.tables.streaming.dask_source import DaskSource, apply_lazily, is_dask
+from featlift.tables.streaming.dask_source import DaskSource, apply_lazily
 from featlift.tables.streaming.sources import LocalSource, Part, Source, row_blocks
 
 

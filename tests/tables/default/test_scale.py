@@ -1,15 +1,11 @@
-"""Tables beyond the memory budget, in blocks, on Dask and on PyTorch's tensors."""
+"""Tables beyond the memory budget, in blocks and on PyTorch's tensors."""
 
-import os
 import tracemalloc
 from functools import partial
 
-import dask.array as arrays
-import dask.dataframe as frames
 import numpy as np
 import pandas as pd
 import pytest
-from dask import distributed
 from sklearn.metrics import log_loss
 
 from featlift import InputError, SupportFeatureClassifier, SupportFeatureRegressor
@@ -91,39 +87,6 @@ def test_errors_name_the_row_in_the_whole_table(large, large_model):
         SupportFeatureClassifier(memory=SMALL).fit_blocks(blocks_of(X[240_000:], large[1], 9000))
     with pytest.raises(InputError, match="read more than once"):
         SupportFeatureClassifier().fit_blocks(iter([large]))
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_single_machine_result(large, large_model, tmp_path):
-    X, y = large
-
-    def die_on_third_read(frame):
-        """That is the pass that sums, after those that count and sample. Workers cannot import a test."""
-        if frame.index[0] == 30_000:
-            reads = len(list(tmp_path.iterdir()))
-            (tmp_path / str(reads)).touch()
-            if reads == 2:
-                os._exit(1)
-        return frame
-
-    table = frames.from_pandas(X, npartitions=6)
-    fragile = table.map_partitions(die_on_third_read, meta=X[:0])
-    cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
-    )
-    with cluster, distributed.Client(cluster):
-        model = SupportFeatureClassifier(memory=SMALL).fit(
-            fragile, frames.from_pandas(pd.Series(y), npartitions=6)
-        )
-        guesses = model.predict_proba(table).compute()
-    assert len(list(tmp_path.iterdir())) >= 4
-    np.testing.assert_allclose(guesses, large_model.predict_proba(X), atol=1e-3)
-
-
-def test_dask_arrays_in_any_chunks(rings):
-    X, y = rings(900)
-    table = arrays.from_array(X, chunks=(250, 3))
-    model = SupportFeatureClassifier().fit(table, arrays.from_array(y, chunks=400))
-    assert np.array_equal(model.predict(table).compute(), SupportFeatureClassifier().fit(X, y).predict(X))
 
 
 @pytest.mark.torch

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import InputError, RowError, require
+from featlift.shuffles import require_fixed_order
 from featlift.tables.schema.columns import KINDS, Column
 
 MAX_COLUMNS = 100_000
@@ -156,6 +157,7 @@ def as_table(X: Any) -> Table:
         raise TypeError(
             "Sparse input is not supported. Pass X.toarray(), or the table before one-hot coding."
         )
+    require_fixed_order(X, "X")
     table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else _converted(X)
     require(
         table.ndim == 2,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -9,23 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from featlift.errors import import_extra, require
+from featlift.errors import InputWarning, import_extra
 from featlift.model.model import Model
 from featlift.parallel import slices, using_threads
+from featlift.shuffles import shuffles_in
+from featlift.tables.streaming.dask_partitions import delayed_parts, partitions
 from featlift.tables.streaming.sources import Part, Result
 
 _FAN_IN = 8
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
-
-
-def _partitions(collection: Any) -> list[Any]:
-    """Delayed blocks of whole rows."""
-    if not hasattr(collection, "rechunk"):
-        return collection.to_delayed()
-    return list(collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1)).to_delayed().flat)
+_UNORDERED = (
+    "X comes from a shuffle, merge or set_index, so Dask may give its rows in another order each time, and "
+    "these answers may not line up with them. Persist the table first, or predict inside its map_partitions."
+)
 
 
 @dataclass(frozen=True)
@@ -37,20 +33,7 @@ class DaskSource:
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any, sample_weight: Any) -> DaskSource:
-        dask = import_extra("dask", "dask")
-        tables = _partitions(X)
-        lengths = dask.compute(*map(dask.delayed(len), tables))
-        starts = np.cumsum([0, *lengths])
-        require(starts[-1], "The table has no rows.")
-        vectors = [
-            _aligned(*named, starts)
-            for named in ((y, "y"), (groups, "groups"), (sample_weight, "sample_weight"))
-        ]
-        fields = zip(tables, *vectors, starts[:-1].tolist(), strict=True)
-        parts = [
-            dask.delayed(Part.of)(*given) for given, length in zip(fields, lengths, strict=True) if length
-        ]
-        return cls(parts, int(starts[-1]))
+        return cls(*delayed_parts(X, {"y": y, "groups": groups, "sample_weight": sample_weight}))
 
     def head(self) -> Part:
         return self.parts[0][:1000].compute()
@@ -59,27 +42,12 @@ class DaskSource:
         self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         delayed = import_extra("dask", "dask").delayed
-        shared = delayed(
-            partial(_over_pieces, function, combine), traverse=False
-        )  # It travels once to a worker.
+        work = partial(_over_pieces, function, combine)
+        shared = delayed(work, traverse=False)  # It travels once to a worker.
         results = [delayed(_call)(shared, part) for part in self.parts]
         while len(results) > 1:
             results = [delayed(reduce)(combine, results[some]) for some in slices(len(results), _FAN_IN)]
         return results[0].compute()
-
-
-def _aligned(vector: Any, name: str, starts: np.ndarray) -> list[Any]:
-    """A vector's pieces, one for each of the table's partitions."""
-    if vector is None:
-        return [None] * (len(starts) - 1)
-    if not is_dask(vector):
-        require(len(vector) == starts[-1], f"X has {starts[-1]} rows but {name} has {len(vector)}.")
-        return np.split(np.asarray(vector), starts[1:-1])
-    if hasattr(vector, "rechunk") and vector.shape[0] == starts[-1]:
-        vector = vector.rechunk({0: tuple(np.diff(starts).tolist())})
-    pieces = _partitions(vector)
-    require(len(pieces) == len(starts) - 1, f"{name} must have the same partitions as X.")
-    return pieces
 
 
 def _call(function: Callable[[Part], Result], part: Part) -> Result:
@@ -98,7 +66,9 @@ def apply_lazily(
 ) -> Any:
     """A Dask array of `method`'s results, which are like the empty `example`."""
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
-    tables = _partitions(X)
+    if shuffles_in(X):
+        warnings.warn(_UNORDERED, InputWarning, stacklevel=4)
+    tables = partitions(X, is_optimised=True)
     lengths = X.chunks[0] if hasattr(X, "rechunk") else [np.nan] * len(tables)
     shared = dask.delayed(partial(_apply, method, model, example), traverse=False)
     results = [

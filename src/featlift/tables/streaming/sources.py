@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from featlift.errors import InputError, numbering_rows
-from featlift.model.labels import as_vector, row_weights
+from featlift.model.labels import as_vector, block_weights
 from featlift.parallel import slices
 from featlift.progress import advance
 from featlift.tables.schema.encoder import Table, as_table, rows_of
@@ -35,7 +35,7 @@ class Part:
         table = as_table(X)
         count = len(table)
         with numbering_rows(range(start, start + count)):
-            labels, weights = as_vector(y, count, "y"), row_weights(sample_weight, count)
+            labels, weights = as_vector(y, count, "y"), block_weights(sample_weight, count)
         groups = None if groups is None else as_vector(groups, count, "groups")
         return cls(table, labels, weights, groups, np.arange(start, start + count))
 
