@@ -1,9 +1,11 @@
+import gc
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 
-import numpy as np  # noqa: F401  (loads the BLAS whose limits are under test)
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -88,6 +90,16 @@ def test_the_first_real_error_surfaces_and_the_team_recovers():
         with pytest.raises(ZeroDivisionError):
             thread_map(lambda start: thread_map(lambda n: 1 / n, range(start, 50)), [1, -20, 1])
         assert thread_map(abs, [-1, -2]) == [1, 2]
+
+
+def test_results_are_freed_without_waiting_for_the_garbage_collector():
+    gc.disable()
+    try:
+        with threadpool_limits(2), using_threads():
+            result = weakref.ref(thread_map(np.zeros, [1, 2, 3])[0])
+        assert result() is None
+    finally:
+        gc.enable()
 
 
 def test_zero_jobs_is_refused():

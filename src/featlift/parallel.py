@@ -106,50 +106,60 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     team = _team.get()
     if team is None or team.size == 1:
         return [function(item) for item in items]
-    waiting = deque(enumerate(items))
-    results: dict[int, Result] = {}
-    helpers: list[threading.Thread] = []
-    errors: list[BaseException] = []
+    return _Map(team, function, deque(enumerate(items))).run()
 
-    def work() -> None:
+
+@dataclass
+class _Map(Generic[Item, Result]):
+    """One `thread_map`. Closures that call each other would hold its results until garbage is collected."""
+
+    team: _Team
+    function: Callable[[Item], Result]
+    waiting: deque[tuple[int, Item]]
+    results: dict[int, Result] = field(default_factory=dict)
+    helpers: list[threading.Thread] = field(default_factory=list)
+    errors: list[BaseException] = field(default_factory=list)
+
+    def run(self) -> list[Result]:
+        is_outermost = not _mapping.get()
+        token = _mapping.set(True)
+        self._work()
+        _mapping.reset(token)
         try:
-            while not team.failed.is_set():
+            for helper in self.helpers:
+                helper.join()
+        except BaseException:
+            self.team.failed.set()
+            raise
+        self.team.spare.acquire()  # The caller lent its own place while it waited.
+        if self.errors:
+            if is_outermost:
+                self.team.failed.clear()  # Every thread has ended, and the caller may recover.
+            raise min(self.errors, key=lambda error: isinstance(error, _Abandoned))
+        return [self.results[place] for place in range(len(self.results))]
+
+    def _work(self) -> None:
+        try:
+            while not self.team.failed.is_set():
                 try:
-                    place, item = waiting.popleft()
+                    place, item = self.waiting.popleft()
                 except IndexError:
                     return
-                if waiting and team.spare.acquire(blocking=False):
-                    helper = threading.Thread(target=copy_context().run, args=(help_out,), daemon=True)
+                if self.waiting and self.team.spare.acquire(blocking=False):
+                    helper = threading.Thread(target=copy_context().run, args=(self._help,), daemon=True)
                     helper.start()
-                    helpers.append(helper)
-                results[place] = function(item)
+                    self.helpers.append(helper)
+                self.results[place] = self.function(item)
             raise _Abandoned
         except BaseException as error:
-            errors.append(error)
-            team.failed.set()
+            self.errors.append(error)
+            self.team.failed.set()
         finally:
-            team.spare.release()
+            self.team.spare.release()
 
-    def help_out() -> None:
+    def _help(self) -> None:
         with blas.serial_in_thread():
-            work()
-
-    is_outermost = not _mapping.get()
-    token = _mapping.set(True)
-    work()
-    _mapping.reset(token)
-    try:
-        for helper in helpers:
-            helper.join()
-    except BaseException:
-        team.failed.set()
-        raise
-    team.spare.acquire()  # The caller lent its own place while it waited.
-    if errors:
-        if is_outermost:
-            team.failed.clear()  # Every thread has ended, and the caller may recover.
-        raise min(errors, key=lambda error: isinstance(error, _Abandoned))
-    return [results[place] for place in range(len(results))]
+            self._work()
 
 
 def slices(count: int, size: int) -> list[slice]:
