@@ -15,7 +15,10 @@ def accuracy(cases, answers):
 def test_a_model_that_only_remembers_scores_at_chance_once_groups_are_left_out():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(100), 4)
-    X, y = rng.normal(size=(100, 5))[groups], rng.integers(0, 2, 100)[groups]
+    X, y = (
+        rng.normal(size=(100, 5))[groups] + rng.normal(size=(400, 5)) / 100,
+        rng.integers(0, 2, 100)[groups],
+    )
     loose, whole = (Cases.of(X, y, given, is_regression=False) for given in (None, groups))
     assert accuracy(loose, loose.cross_validated(KNeighborsClassifier(1))) > 0.95
     assert accuracy(whole, whole.cross_validated(KNeighborsClassifier(1))) < 0.65

@@ -10,7 +10,9 @@ from featlift.evaluation.measures import measure
 
 
 def measured(y, answers, positive=None, groups=None):
-    return measure(Cases.of(y, y, groups, is_regression=answers.ndim == 1), answers, positive)
+    return measure(
+        Cases.of(np.arange(len(y))[:, None], y, groups, is_regression=answers.ndim == 1), answers, positive
+    )
 
 
 def two_classes(rng, count):

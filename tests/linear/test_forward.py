@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from featlift.linear.forward import Moves, select_features
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 
 
 def ridge(features, values, row_weights, penalty):
@@ -41,7 +41,7 @@ def test_moves_equal_refitting(weightings):
 
 
 def numbers(values, weights=None):
-    return Targets(values[:, None], np.ones(len(values)) if weights is None else weights, are_classes=False)
+    return Targets(values[:, None], np.ones(len(values)) if weights is None else weights)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from featlift.linear.ridge import fit_ridge
-from featlift.linear.targets import Targets
+from featlift.linear.ridge.spectral import fit_ridge
+from featlift.losses.targets import Targets
 
 
 @pytest.mark.parametrize("columns", [3, 50])
@@ -12,7 +12,7 @@ from featlift.linear.targets import Targets
 def test_weights_and_held_out_scores_match_refitting(columns, groups):
     rng = np.random.default_rng(0)
     X, y, w = rng.normal(3, size=(30, columns)), rng.normal(size=(30, 2)), rng.uniform(0.5, 2, 30)
-    fit = fit_ridge(X, Targets(y, w, groups, are_classes=False))
+    fit = fit_ridge(X, Targets(y, w, groups))
 
     naive = Ridge(fit.penalty).fit(X, y, w)
     assert_allclose(fit.weights, naive.coef_.T, atol=1e-8)
@@ -25,6 +25,6 @@ def test_weights_and_held_out_scores_match_refitting(columns, groups):
 
 
 def test_constant_features_give_the_mean():
-    fit = fit_ridge(np.ones((4, 2)), Targets(np.arange(4.0)[:, None], np.ones(4), are_classes=False))
+    fit = fit_ridge(np.ones((4, 2)), Targets(np.arange(4.0)[:, None], np.ones(4)))
     assert_allclose(fit.weights, 0)
     assert_allclose(fit.bias, 1.5)

@@ -216,10 +216,10 @@ def test_a_channel_that_was_flat_in_training_never_counts():
 
 
 @pytest.mark.parametrize(
-    ("device", "pilot_rows"), [("cpu", 24), pytest.param("torch", 150, marks=pytest.mark.torch)]
+    ("device", "n_scored"), [("cpu", 24), pytest.param("torch", 150, marks=pytest.mark.torch)]
 )
-def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, device, pilot_rows):
-    monkeypatch.setattr(training, "PILOT_ROWS", pilot_rows)
+def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, device, n_scored):
+    monkeypatch.setattr(training, "MOST_SCORED", n_scored)
     monkeypatch.setattr(sketch, "SUMS", sketch.SUMS // 4)
     model = SignalClassifier(device=device).fit(X_TEST, Y_TEST)
     assert log_loss(Y, model.predict_proba(X)) < 0.2

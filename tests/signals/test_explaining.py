@@ -3,12 +3,12 @@ import pytest
 
 from featlift import SignalClassifier
 from featlift.device import Device
-from featlift.model.labels import class_targets
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.families.local.fitting import fit_local
-from featlift.signals.families.means.fitting import fit_covariances, fit_windows
+from featlift.signals.families.stages import STAGES
 from featlift.signals.inputs import as_signals
-from featlift.signals.training import Training, fit_default
+from featlift.signals.training import SignalTraining
+from featlift.training.outcomes import Classes
 
 
 def bumps(count, seed, starts=(50, 51)):
@@ -24,15 +24,12 @@ def bumps(count, seed, starts=(50, 51)):
 def blocks(request):
     X, y = np.random.default_rng(0).normal(size=(60, 3, 45)), np.arange(60) % request.param
     X *= 1 + y[:, None, None]
-    encoder, (classes, targets) = SignalEncoder.fitted(as_signals(X)), class_targets(y, 60)
-    signals, rng = encoder.encode(X), np.random.default_rng(0)
-    parts = [
-        *fit_windows(signals, targets),
-        fit_local(signals, targets, rng),
-        *fit_covariances(signals, targets, 45),
-    ]
-    default = fit_default(Training(encoder, signals, targets, classes, rng, Device()))[0]
-    return signals, [block for part in [*parts, default] for block in part.blocks]
+    encoder, (outcome, targets) = SignalEncoder.fitted(as_signals(X)), Classes().learned(y, np.ones(60), None)
+    signals = encoder.encode(X)
+    training = SignalTraining.of(encoder, signals, outcome, targets, np.ones(60), 0, Device())
+    parts = [part for family in STAGES[0] for part in family.fit(training, None)]
+    parts.append(fit_local(signals, targets, np.random.default_rng(0)))
+    return signals, [block for part in parts for block in part.blocks]
 
 
 def test_each_family_shares_out_its_whole_score_with_nothing_left_to_spread(blocks):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featlift import progress
 from featlift.errors import InputError, require
-from featlift.linear.targets import Targets
-from featlift.model.labels import class_targets, number_targets
+from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
+from featlift.signals.inputs import as_signals
+from featlift.signals.layout import Signals
+from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.training.labels import class_targets, number_targets
+from featlift.training.validation import ValidationPlan
 
 FOLDS = 5
 
@@ -57,16 +61,22 @@ class Cases:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     @cached_property
+    def plan(self) -> ValidationPlan:
+        """Groups, and copies of a case, stay together."""
+        is_table = not isinstance(self.X, Signals) and np.ndim(self.X) == 2
+        inputs = TableEncoder.of(as_table(self.X)).encode(self.X) if is_table else as_signals(self.X).values
+        return ValidationPlan.of(inputs, self.targets)
+
+    @cached_property
     def folds(self) -> np.ndarray:
-        """A fold for each case, balanced by target. A group stays whole, and counts as its first case."""
-        groups = np.arange(len(self)) if self.targets.groups is None else self.targets.groups
-        firsts = np.unique(groups, return_index=True)[1]
-        return replace(self.targets[firsts], groups=None).folds(FOLDS, np.random.default_rng(0))[groups]
+        return self.plan.folds(FOLDS, np.random.default_rng(0))
 
     @property
     def method(self) -> str:
         """How `cross_validated` scores, in words."""
         whole = "" if self.targets.groups is None else ", with whole groups left out"
+        if not whole and self.plan.units.max() + 1 < len(self):
+            whole = ", with copies left out together"
         return f"{self.folds.max() + 1}-fold cross-validation{whole}"
 
     def trivial(self) -> np.ndarray:

@@ -69,7 +69,7 @@ class _Mean:
 
 def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> dict[str, Estimate]:
     """With no `positive` class, AUC, sensitivity and specificity are means over the classes."""
-    groups = np.arange(len(cases)) if cases.targets.groups is None else cases.targets.groups
+    groups = cases.plan.units
     if cases.classes is None:
         return _of_numbers(cases.truth, answers, groups)
     truth, predicted = cases.truth, answers.argmax(axis=1)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
 
-from featlift.linear.line_search import backtrack
-from featlift.linear.loss import log_probabilities, mean_loss
-from featlift.linear.targets import Targets
+from featlift.linear.newton import minimise
+from featlift.losses.targets import Targets
 
-_MAX_STEPS = 30
+# Of the loss of a constant.
+_TOLERANCE = 2e-4
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Blend:
     weights: np.ndarray
     bias: np.ndarray
     loss: float
+    has_converged: bool = True
 
 
 def blend(
@@ -29,66 +30,46 @@ def blend(
 ) -> Blend:
     """Minimise the summed loss plus `pull / 2 * |weights - prior|^2` by projected Newton steps.
 
-    With one score this is Platt's scaling. As there, the labels are softened a little, so that
-    scores which separate the classes still get finite weights.
+    With one score, and classes, this is Platt's scaling.
     """
-    stack = np.stack(scores).astype(np.float64, copy=False)
-    count, outputs = len(stack), targets.n_outputs
-    prior = np.zeros(count) if prior is None else prior
-    goal = _softened(targets) if targets.are_classes else targets.values
-    anchor = np.concatenate([prior, np.zeros(outputs)])
+    count, outputs = len(scores), targets.n_outputs
+    stack = np.array(scores, np.float64).reshape(count, len(targets), outputs)
+    smoothed = replace(targets, values=targets.loss.smoothed(targets.values))
+    anchor = np.concatenate([np.zeros(count) if prior is None else prior, np.zeros(outputs)])
     stiffness = np.concatenate([np.full(count, pull), np.zeros(outputs)])
 
-    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, fitted = _loss_and_fit(np.tensordot(point[:count], stack, 1) + point[count:], goal, targets)
-        return loss + stiffness @ (point - anchor) ** 2 / 2, fitted
+    def blended(point: np.ndarray) -> np.ndarray:
+        return np.tensordot(point[:count], stack, 1) + point[count:]
 
-    point = anchor
-    value, fitted = evaluate(point)
-    for _ in range(_MAX_STEPS):
-        gradient, hessian = _derivatives(stack, fitted, goal[:, -outputs:], targets)
+    def objective(point: np.ndarray) -> float:
+        return smoothed.total_loss(blended(point)) + stiffness @ (point - anchor) ** 2 / 2
+
+    def newton_step(point: np.ndarray) -> tuple[np.ndarray, float]:
+        gradient, hessian = _derivatives(stack, blended(point), smoothed)
         gradient += stiffness * (point - anchor)
         step = _bounded_minimum(point, gradient, hessian + np.diag(stiffness), count) - point
-        if -gradient @ step < 1e-5 * value:
-            break
-        if not (lower := backtrack(evaluate, point, step, value)):
-            break
-        point, value, fitted = lower
-    weights, bias = point[:count], point[count:]
-    return Blend(weights, bias, mean_loss(np.tensordot(weights, stack, 1) + bias, targets))
+        return step, -gradient @ step / 2
 
-
-def _softened(targets: Targets) -> np.ndarray:
-    """(rows, classes) labels that give up one row's worth of certainty in all."""
-    labels = targets.values if targets.n_outputs > 1 else np.hstack([1 - targets.values, targets.values])
-    doubt = 1 / (len(targets) + 1)
-    return labels * (1 - doubt) + doubt / labels.shape[1]
-
-
-def _loss_and_fit(scores: np.ndarray, goal: np.ndarray, targets: Targets) -> tuple[float, np.ndarray]:
-    if not targets.are_classes:
-        return float(targets.weights @ (scores - goal)[:, 0] ** 2 / 2), scores
-    logs = log_probabilities(scores)
-    return -float(targets.weights @ np.einsum("nk,nk->n", goal, logs)), np.exp(logs[:, -targets.n_outputs :])
-
-
-def _derivatives(
-    stack: np.ndarray, fitted: np.ndarray, goal: np.ndarray, targets: Targets
-) -> tuple[np.ndarray, np.ndarray]:
-    """Gradient and Hessian in (weights, bias). A row's curvature is diag(p) - p p' for classes."""
-    weights = targets.weights[:, None]
-    flat = stack.reshape(len(stack), -1)
-    errors = weights * (fitted - goal)
-    diagonal = weights * fitted if targets.are_classes else weights
-    curved = stack * diagonal
-    mixed = curved.sum(axis=1)
-    hessian = np.block(
-        [[curved.reshape(flat.shape) @ flat.T, mixed], [mixed.T, np.diag(diagonal.sum(axis=0))]]
+    best = minimise(objective, newton_step, anchor, _TOLERANCE * objective(anchor))
+    return Blend(
+        best.point[:count], best.point[count:], targets.mean_loss(blended(best.point)), best.has_converged
     )
-    if targets.are_classes:
-        expected = np.hstack([np.einsum("fnk,nk->nf", stack, fitted), fitted])
+
+
+def _derivatives(stack: np.ndarray, scores: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+    """Gradient and Hessian in (weights, bias)."""
+    (gradients, diagonal), coupling = targets.derivatives(scores), targets.loss.coupling(scores)
+    flat, weights = stack.reshape(len(stack), -1), targets.weights[:, None]
+    diagonal = diagonal if coupling is None else weights * coupling
+    curved = stack * diagonal
+    mixed = np.einsum("fnk->fk", curved)
+    hessian = np.diag(np.append(np.zeros(len(stack)), np.einsum("nk->k", diagonal)))
+    hessian[: len(stack)] = np.hstack([curved.reshape(flat.shape) @ flat.T, mixed])
+    hessian[len(stack) :, : len(stack)] = mixed.T
+    if coupling is not None:
+        expected = np.hstack([np.einsum("fnk,nk->nf", stack, coupling), coupling])
         hessian -= expected.T @ (weights * expected)
-    return np.concatenate([flat @ errors.ravel(), errors.sum(axis=0)]), hessian
+    return np.concatenate([flat @ gradients.ravel(), np.einsum("nk->k", gradients)]), hessian
 
 
 def _bounded_minimum(point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, count: int) -> np.ndarray:

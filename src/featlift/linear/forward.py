@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 
 _NEGLIGIBLE = 1e-7
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -66,6 +67,9 @@ class Block(ABC):
 
     weights: np.ndarray
 
+    def __len__(self) -> int:
+        return len(self.weights)
+
     @abstractmethod
     def features(self, inputs: np.ndarray) -> np.ndarray:
         """The (rows, features) matrix."""
@@ -101,6 +105,16 @@ class Block(ABC):
     @property
     def holds_training_rows(self) -> bool:
         return False
+
+
+def merged(blocks: Iterable[Block]) -> tuple[Block, ...]:
+    """Blocks that share their features, and differ only in their weights, become one."""
+    by_features: dict[tuple[object, ...], Block] = {}
+    for block in blocks:
+        key = type(block), *(id(getattr(block, own.name)) for own in fields(block) if own.name != "weights")
+        twin = by_features.get(key)
+        by_features[key] = block if twin is None else replace(twin, weights=twin.weights + block.weights)
+    return tuple(by_features.values())
 
 
 def weight_sizes(weights: np.ndarray) -> np.ndarray:

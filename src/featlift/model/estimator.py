@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from featlift import progress
 from featlift.errors import require
@@ -132,6 +132,15 @@ def _check_input_features(estimator: Any, input_features: Any) -> None:
     names = getattr(estimator, "feature_names_in_", input_features)
     require(list(names) == list(input_features), "input_features is not equal to feature_names_in_.")
     require(len(names) == count, f"input_features should have length equal to number of features ({count}).")
+
+
+def seed_of(random_state: Any) -> int:
+    """A seed, from a whole number, a generator or None."""
+    if isinstance(random_state, Integral):
+        return abs(int(random_state))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def require_count(name: str, value: object, least: int = 1) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import import_extra, require
-from featlift.linear.loss import probabilities
+from featlift.losses.classes import probabilities
 from featlift.model.model import Model
 
 _INTERVALS = 8

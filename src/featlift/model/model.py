@@ -5,28 +5,42 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from featlift.errors import require
-from featlift.linear.loss import probabilities
+from featlift.losses.base import Loss
+from featlift.losses.classes import LogLoss, probabilities
 from featlift.model.block import Attributions, Block, Encoder, Term
 from featlift.parallel import slices, thread_map
-
-if TYPE_CHECKING:
-    from featlift.linear.blend import Blend
 
 _ROWS_PER_TASK = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A family fitted by itself, with a score for each training row from a fit that did not see it."""
+def summed_scores(blocks: Sequence[Block], bias: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """(rows, outputs) scores of encoded inputs."""
+    scores = np.tile(bias, (len(inputs), 1))
 
-    blocks: tuple[Block, ...]
-    bias: np.ndarray
-    held_out: np.ndarray
+    def fill(rows: slice) -> None:
+        for block in blocks:
+            block.add_scores(inputs[rows], scores[rows])
+
+    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+    return scores
+
+
+def feature_matrix(parts: Sequence[Any], inputs: np.ndarray) -> np.ndarray:
+    """The `features` of blocks, or of anything else with a length, side by side."""
+    ends = np.cumsum([0, *map(len, parts)])
+    features = np.empty((len(inputs), ends[-1]))
+
+    def fill(rows: slice) -> None:
+        for part, start, stop in zip(parts, ends[:-1], ends[1:], strict=True):
+            features[rows, start:stop] = part.features(inputs[rows])
+
+    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+    return features
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +51,14 @@ class Model:
     blocks: tuple[Block, ...]
     bias: np.ndarray
     classes: np.ndarray | None
-
-    @classmethod
-    def blended(
-        cls, encoder: Encoder, candidates: Sequence[Candidate], blend: Blend, classes: np.ndarray | None
-    ) -> Model:
-        """Fold the blend's weights into the candidates' own, dropping those that got none."""
-        kept = [(part, weight) for part, weight in zip(candidates, blend.weights, strict=True) if weight > 0]
-        blocks = tuple(block.scaled(weight) for part, weight in kept for block in part.blocks)
-        return cls(encoder, blocks, blend.bias + sum(weight * part.bias for part, weight in kept), classes)
+    loss: Loss
 
     def scores(self, X: Any) -> np.ndarray:
         """(rows, outputs) scores: log odds for two classes, logits for more, or the number itself."""
         return self.scores_of_encoded(self.encoder.encode(X))
 
     def scores_of_encoded(self, inputs: np.ndarray) -> np.ndarray:
-        scores = np.tile(self.bias, (len(inputs), 1))
-
-        def fill(rows: slice) -> None:
-            for block in self.blocks:
-                block.add_scores(inputs[rows], scores[rows])
-
-        thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
-        return scores
+        return summed_scores(self.blocks, self.bias, inputs)
 
     def decisions(self, X: Any) -> np.ndarray:
         """The scores in scikit-learn's shape: a vector where there is one output."""
@@ -80,16 +79,7 @@ class Model:
         return np.vstack([np.empty((0, len(self.bias))), *(block.weights for block in self.blocks)])
 
     def features(self, X: Any) -> np.ndarray:
-        inputs = self.encoder.encode(X)
-        ends = np.cumsum([0, *(len(block.weights) for block in self.blocks)])
-        features = np.empty((len(inputs), ends[-1]))
-
-        def fill(rows: slice) -> None:
-            for block, start, stop in zip(self.blocks, ends[:-1], ends[1:], strict=True):
-                features[rows, start:stop] = block.features(inputs[rows])
-
-        thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
-        return features
+        return feature_matrix(self.blocks, self.encoder.encode(X))
 
     def feature_names(self) -> list[str]:
         """The features in words. Repeats are numbered, since frames need distinct column names."""
@@ -127,6 +117,10 @@ class Model:
         self.encoder.check()
         outputs = 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
         require(self.bias.shape == (outputs,), "its bias does not match its classes")
+        is_valid = isinstance(self.loss, Loss) and isinstance(self.loss, LogLoss) == (
+            self.classes is not None
+        )
+        require(is_valid, "its loss does not match its classes")
         for block in self.blocks:
             require(block.weights.shape[1:] == (outputs,), "its weights do not match its classes")
             block.check(self.encoder)

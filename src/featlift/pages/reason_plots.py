@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from featlift.linear.loss import probabilities
+from featlift.losses.classes import probabilities
 from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
 from featlift.model.explanation_plots import plot_explanation

@@ -8,6 +8,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
+from featlift.losses import LOSSES
+
 ESTIMATORS = {
     "DiscriminativeLifting",
     "LocalVotingClassifier",
@@ -26,8 +28,8 @@ RECORDS = {
     "box_block": "tables.families.trees.block:BoxBlock",
     "trees": "tables.families.trees.trees:Trees",
     "kernel_block": "tables.families.kernels.block:KernelBlock",
-    "window_block": "tables.families.additive.block:WindowBlock",
-    "lookup_block": "tables.families.additive.lookups:LookupBlock",
+    "window_block": "tables.families.additive.block:AdditiveBlock",
+    "lookup_block": "tables.families.additive.lookup_block:LookupBlock",
     "space": "tables.families.space:Space",
     "cluster_block": "tables.families.projections.blocks:ClusterBlock",
     "knots": "tables.families.projections.knots:Knots",
@@ -46,7 +48,6 @@ RECORDS = {
     "lifting_kernel": "signals.lifting.kernels:Kernel",
     "lifting_model": "signals.lifting.transform:LiftingModel",
     "lifting_stage": "signals.lifting.stage:Stage",
-    "proximal_block": "tables.proximal_block:ColumnBlock",
     "vote_block": "signals.voting.block:VoteBlock",
     "voter": "signals.voting.block:Voter",
     "signal_layout": "signals.layout:Layout",
@@ -57,9 +58,13 @@ RECORDS = {
     "probe_block": "signals.rules.block:ProbeBlock",
     "shape_banks": "signals.families.convolutions.banks:Banks",
     "pooled_block": "signals.families.convolutions.block:PooledBlock",
-    "window_mean_block": "signals.families.means.block:WindowBlock",
-    "local_classifier_block": "signals.families.means.block:LocalBlock",
+    "window_mean_block": "signals.families.means.block:MeanBlock",
+    "local_classifier_block": "signals.families.local.block:LocalBlock",
     "covariance_block": "signals.families.rhythms.covariance:CovarianceBlock",
+}
+RECORDS |= {
+    f"{name}_loss": f"{loss.__module__.removeprefix('featlift.')}:{loss.__name__}"
+    for name, loss in LOSSES.items()
 }
 
 

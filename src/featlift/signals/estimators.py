@@ -10,12 +10,15 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from featlift.device import Device
-from featlift.model.estimator import require_count
+from featlift.model.estimator import require_count, seed_of
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.events import EventClassifier, signal_targets
+from featlift.signals.families import stages
 from featlift.signals.inputs import as_signals
 from featlift.signals.rules.fitting import fit_small
-from featlift.signals.training import Training, fit_default
+from featlift.signals.training import SignalTraining
+from featlift.training.fit import fit_stages
+from featlift.training.labels import row_weights
 
 _SHAPE_COLUMNS = ["feature", "family", "importance", "favours", "channel", "first", "last", "curve"]
 
@@ -79,23 +82,17 @@ class SignalClassifier(EventClassifier):
         device = Device.named(self.device)
         with self._working():
             signals = as_signals(X, times, channels, sfreq, axis_name)
-            signals, classes, targets = signal_targets(
-                X, signals, y, sample_weight, self.class_weight, groups
-            )
+            counts = row_weights(sample_weight, len(signals))
+            signals, outcome, targets = signal_targets(X, signals, y, counts, self.class_weight, groups)
             kept = targets.weights > 0
             encoder = SignalEncoder.fitted(signals if kept.all() else signals[kept])
-            rows = slice(None) if kept.all() else kept
-            training = Training.shuffled(
-                encoder,
-                encoder.standardised(signals.values[rows]),
-                targets[rows],
-                classes,
-                self.random_state,
-                device,
-            )
-            model, held_out = fit_default(training)
+            inputs, seed = encoder.standardised(signals.values), seed_of(self.random_state)
+            training = SignalTraining.of(encoder, inputs, outcome, targets, counts, seed, device)
+            del inputs  # The training has a shuffled copy.
+            fit = fit_stages(training, stages.STAGES, stages.STACKING)
+            model = outcome.model(encoder, fit.blocks, fit.bias)
             self.model_ = (
-                model if self.max_terms is None else fit_small(training, self.max_terms, model, held_out)
+                fit_small(training, self.max_terms, model, fit.held_out) if self.max_terms else model
             )
         return self
 

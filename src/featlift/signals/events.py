@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.model.estimator import BlockClassifier
-from featlift.model.labels import as_vector, class_targets
 from featlift.signals.inputs import as_signals_like, is_epochs
 from featlift.signals.inputs.epochs import Coding, coding_of, merged_coding, named_events
 from featlift.signals.layout import Signals
+from featlift.training.labels import as_vector, row_weights
+from featlift.training.outcomes import Classes
 
 
 def signal_targets(
     X: Any, signals: Signals, y: Any, sample_weight: Any, class_weight: Any, groups: Any = None
-) -> tuple[Signals, np.ndarray, Targets]:
+) -> tuple[Signals, Classes, Targets]:
     """The signals of `X`, their classes and their targets. `y` defaults to the labels that they bring.
 
     Where the classes are events, they are named, in the order of their codes, which the layout keeps.
@@ -34,10 +35,17 @@ def signal_targets(
         # The copies that a report fits are given the names, but their weights may go by code.
         keys: dict[Any, Any] = coding if are_events else {code: name for name, code in signals.layout.events}
         class_weight = {keys.get(key, key): weight for key, weight in class_weight.items()}
-    classes, targets = class_targets(labels, len(signals), sample_weight, class_weight, groups)
+    outcome, targets = Classes(class_weight=class_weight).learned(
+        labels, row_weights(sample_weight, len(signals)), groups
+    )
+    classes = outcome.classes
     names = _names(classes, coding) if are_events else classes
     events = tuple(zip(names.tolist(), classes.tolist(), strict=True)) if are_events else ()
-    return signals.with_layout(replace(signals.layout, events=events)), names, targets
+    return (
+        signals.with_layout(replace(signals.layout, events=events)),
+        replace(outcome, classes=names),
+        targets,
+    )
 
 
 def labelled_like(X: Any, y: Any, model: Any) -> tuple[Signals, Any]:

@@ -1,4 +1,4 @@
-"""Shapley values of features that are products over columns, f(x) = prod_j f_j(x_j).
+"""Blocks on tables, and the Shapley values of features that are products over columns, prod_j f_j(x_j).
 
 Let a_j = f_j(x_j), and b_j be its mean over the background. With the columns taken as independent,
 column j's value is (a_j - b_j) times the integral over t from 0 to 1 of prod_{i != j} (t a_i + (1 - t) b_i).
@@ -8,8 +8,9 @@ That is a polynomial, so Gauss-Legendre quadrature with half as many nodes as fa
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +32,20 @@ class TableBlock(Block):
 
         A constant may be left out, as curves are centred afterwards.
         """
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedBlock(TableBlock):
+    """Many features that mean little singly. `spread` is the standard deviation of their score."""
+
+    spread: float
+
+    def scaled(self, factor: float) -> Self:
+        return replace(super().scaled(factor), spread=float(self.spread * abs(factor)))
+
+
+def spread_of(scores: np.ndarray) -> float:
+    return float(np.sqrt(scores.astype(np.float64).var(axis=0).mean()))
 
 
 def background_of(encoder: TableEncoder) -> np.ndarray:

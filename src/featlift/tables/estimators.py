@@ -16,11 +16,13 @@ from featlift.model.estimator import BlockClassifier, BlockEstimator, require_co
 from featlift.model.model import Model
 from featlift.shuffles import is_dask
 from featlift.tables import insight
-from featlift.tables.fitting import Task, fit_table
+from featlift.tables.families.stages import family_names
+from featlift.tables.fitting import fit_table
 from featlift.tables.schema.encoder import as_table, rows_of
 from featlift.tables.settings import Settings
 from featlift.tables.streaming.dask_source import DaskSource, apply_lazily
 from featlift.tables.streaming.sources import LocalSource, Part, Source, row_blocks
+from featlift.training.outcomes import Classes, Numbers, Outcome
 
 
 class _TableEstimator(BlockEstimator):
@@ -52,8 +54,8 @@ class _TableEstimator(BlockEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _task(self) -> Task:
-        return Task(are_classes=False)
+    def _outcome(self) -> Outcome:
+        return Numbers()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit on an array, or a pandas, Polars or Dask table. Rows of one group are left out together."""
@@ -67,9 +69,9 @@ class _TableEstimator(BlockEstimator):
         return self._fit(partial(LocalSource.of_blocks, blocks))
 
     def _fit(self, open_rows: Callable[[], Part | Source]) -> Self:
-        settings = Settings.of(self)
+        settings = Settings.of(self, family_names())
         with self._working():
-            self.model_ = fit_table(open_rows(), self._task(), settings)
+            self.model_ = fit_table(open_rows(), self._outcome(), settings)
         return self
 
     def _apply(self, method: Callable[[Model, Any], np.ndarray], X: Any) -> Any:
@@ -138,8 +140,8 @@ class SupportFeatureClassifier(_TableEstimator, BlockClassifier):
         )
         self.class_weight = class_weight
 
-    def _task(self) -> Task:
-        return Task(are_classes=True, class_weight=self.class_weight)
+    def _outcome(self) -> Outcome:
+        return Classes(class_weight=self.class_weight)
 
 
 class SupportFeatureRegressor(RegressorMixin, _TableEstimator):

@@ -8,23 +8,23 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
 from scipy.optimize import minimize_scalar
 from sklearn.utils import Tags
 
+from featlift.device import Device
 from featlift.errors import require
-from featlift.linear.loss import mean_loss
-from featlift.linear.targets import Targets
+from featlift.linear.ridge.cholesky import normal_equations, penalised_whitener
+from featlift.losses.targets import Targets
 from featlift.model.estimator import BlockClassifier
-from featlift.model.labels import class_targets
 from featlift.model.model import Model
-from featlift.parallel import slices, thread_map
-from featlift.tables.proximal_block import ColumnBlock, row_blocks
+from featlift.tables.families.additive.block import AdditiveBlock
+from featlift.tables.families.additive.line import line_features, row_blocks, standard_scales
 from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.training.labels import class_targets
 
 _ROWS_FOR_CALIBRATION = 2000
 _ROUNDING = 1e-12  # Keeps the system solvable for a huge nu and columns that repeat.
-_MOST_TASKS = 4
+_MOST_INDICATORS = 100
 _MAX_UNKNOWNS = 15_000
 
 _Features = Callable[[slice | np.ndarray], np.ndarray]
@@ -60,12 +60,11 @@ class ProximalSVC(BlockClassifier):
             if not (kept := targets.weights > 0).all():
                 inputs, targets = inputs[kept], targets[kept]
             encoder = encoder.blank_empty(inputs).pool_rare(inputs)
-            block = ColumnBlock.of(inputs, encoder.levels, targets.weights)
+            block = line_features(inputs, encoder.levels, targets.weights, _MOST_INDICATORS)
             scorer = _fit_scorer(block, inputs, targets, self.nu)
-        weights = scorer.weights * block.scales[:, None]
-        self.model_ = Model(
-            encoder, (replace(block, weights=weights),), scorer.bias - block.means @ weights, classes
-        )
+        weights = scorer.weights * standard_scales(block)[:, None]
+        bias = scorer.bias - block.fills @ weights
+        self.model_ = Model(encoder, (replace(block, weights=weights),), bias, classes, targets.loss)
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -82,8 +81,8 @@ class _Scorer:
     bias: np.ndarray
 
 
-def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: float) -> _Scorer:
-    count, size = len(inputs), len(block.weights)
+def _fit_scorer(block: AdditiveBlock, inputs: np.ndarray, targets: Targets, nu: float) -> _Scorer:
+    count, size, scales = len(inputs), len(block), standard_scales(block)
     require(
         min(count, size) <= _MAX_UNKNOWNS,
         f"The table has {count:,} rows and {size:,} features; one of them must be {_MAX_UNKNOWNS:,} or less.",
@@ -91,8 +90,8 @@ def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: fl
 
     def standardised(rows: slice | np.ndarray) -> np.ndarray:
         features = block.features(inputs[rows])
-        features -= block.means
-        features *= block.scales
+        features -= block.fills
+        features *= scales
         return features
 
     if size <= count:
@@ -109,45 +108,26 @@ def _fit_scorer(block: ColumnBlock, inputs: np.ndarray, targets: Targets, nu: fl
 def _solve(features_of: _Features, size: int, targets: Targets, nu: float) -> _Scorer:
     """The features are centred, so the bias is a problem of its own."""
     signs, total = 2 * targets.values - 1, targets.weights.sum()
-    gram, moment = _moments(features_of, size, signs, targets.weights)
-    factor = np.linalg.cholesky(gram + np.eye(size) * (1 / nu + _ROUNDING * total))
-    weights, bias = (
-        cho_solve((factor, True), moment.T, check_finite=False),
-        targets.weights @ signs / (total + 1 / nu),
+    gram, moment = normal_equations(
+        features_of, row_blocks(len(signs), size), replace(targets, values=signs), Device()
     )
+    root = penalised_whitener(gram, 1 / nu + _ROUNDING * total, Device())[0]
+    weights, bias = root @ (root.T @ moment), targets.weights @ signs / (total + 1 / nu)
     # Evenly spaced rows could all be of one class.
     some = np.random.default_rng(0).permutation(len(targets))[:_ROWS_FOR_CALIBRATION]
     features = features_of(some)
-    whitened = solve_triangular(factor, features.T, lower=True, check_finite=False)
+    whitened = features @ root
     # A weight of 3 is three rows, of which one is left out.
-    leverages = np.einsum("fn,fn->n", whitened, whitened) + 1 / (total + 1 / nu)
+    leverages = np.einsum("nf,nf->n", whitened, whitened) + 1 / (total + 1 / nu)
     leverages = (leverages * np.minimum(targets.weights[some], 1))[:, None]
     held_out = (features @ weights + bias - leverages * signs[some]) / np.maximum(1 - leverages, 1e-12)
     if targets.n_outputs == 1:
         slope = _slope(held_out, np.zeros(1), targets[some])
         return _Scorer(weights * slope, bias * slope)
     sizes = targets.weights @ targets.values + 1e-12 * total
-    mixing, offset = _unmasking(moment @ weights / 4, sizes)
+    mixing, offset = _unmasking(moment.T @ weights / 4, sizes)
     slope = _slope((held_out - bias) @ mixing + offset, np.log(sizes / total), targets[some])
     return _Scorer(weights @ mixing * slope, offset * slope + np.log(sizes / total))
-
-
-def _moments(
-    features_of: _Features, size: int, signs: np.ndarray, row_weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    blocks, roots = row_blocks(len(signs), size), np.sqrt(row_weights)[:, None]
-
-    def add_up(task: slice) -> tuple[np.ndarray, np.ndarray]:
-        gram, moment = np.zeros((size, size)), np.zeros((signs.shape[1], size))
-        for rows in blocks[task]:
-            features = features_of(rows) * roots[rows]
-            gram += features.T @ features
-            moment += (signs[rows] * roots[rows]).T @ features
-        return gram, moment
-
-    tasks = slices(len(blocks), -(-len(blocks) // _MOST_TASKS))
-    grams, moments = zip(*thread_map(add_up, tasks), strict=True)
-    return sum(grams[1:], grams[0]), sum(moments[1:], moments[0])
 
 
 def _unmasking(explained: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -165,6 +145,6 @@ def _slope(held_out: np.ndarray, fixed: np.ndarray, targets: Targets) -> float:
 
     def loss(log_slope: float) -> float:
         scores = usual * np.exp(log_slope) * held_out + fixed
-        return mean_loss(scores, targets) * targets.weights.sum() + log_slope**2 / 8
+        return targets.total_loss(scores) + log_slope**2 / 8
 
     return float(usual * np.exp(minimize_scalar(loss, bounds=(-8, 6), options={"xatol": 1e-3}).x))

@@ -2,60 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from numbers import Integral
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.utils import check_random_state
-
 from featlift.device import Device
-from featlift.errors import InputError, require
-from featlift.model.estimator import require_count
+from featlift.errors import InputError, option, require
+from featlift.model.estimator import require_count, seed_of
 from featlift.tables.streaming.budget import Budget
 
-FAMILIES = ("columns", "windows", "projections", "clusters", "kernels", "boxes")
-_MOST_CENTRES = 2048
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    max_terms: int | None
-    families: tuple[str, ...]
-    is_auto: bool
-    rows_per_centre: int
-    n_centres: int | None
-    device: Device
-    budget: Budget
-    seed: int
+    """With no `families`, all are tried."""
+
+    max_terms: int | None = None
+    families: frozenset[str] = frozenset()
+    rows_per_centre: int = 3
+    n_centres: int | None = None
+    device: Device = field(default_factory=Device)
+    budget: Budget = field(default_factory=lambda: Budget.of("1.5GB"))
+    seed: int = 0
 
     @classmethod
-    def of(cls, estimator: Any) -> Settings:
+    def of(cls, estimator: Any, known_families: Sequence[str]) -> Settings:
         for name in ("max_terms", "n_centers"):
             if getattr(estimator, name) is not None:
                 require_count(name, getattr(estimator, name))
         require_count("rows_per_center", estimator.rows_per_center)
-        given = estimator.families
-        is_auto = isinstance(given, str) and given == "auto"
-        names = (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
-        require(
-            is_auto or (names and all(name in FAMILIES for name in names)),
-            f"families must be 'auto' or some of {', '.join(FAMILIES)}; not {given!r}.",
-        )
-        budget, count, state = Budget.of(estimator.memory), estimator.n_centers, estimator.random_state
+        budget, count = Budget.of(estimator.memory), estimator.n_centers
         if count and count > budget.centres:
             needed = budget.size * (count / max(budget.centres, 1)) ** 2
             raise InputError(
                 f"n_centers={count} needs a memory budget of {needed / 1e6 + 1:,.0f} MB. "
-                "Raise `memory`, or use fewer centres."
+                f"Raise {option('memory')}, or use fewer centres."
             )
-        seed = abs(int(state)) if isinstance(state, Integral) else check_random_state(state).randint(2**31)
-        families, device = FAMILIES if is_auto else names, Device.named(estimator.device)
         return cls(
-            estimator.max_terms, families, is_auto, estimator.rows_per_center, count, device, budget, seed
+            max_terms=estimator.max_terms,
+            families=_families(estimator.families, known_families),
+            rows_per_centre=estimator.rows_per_center,
+            n_centres=count,
+            device=Device.named(estimator.device),
+            budget=budget,
+            seed=seed_of(estimator.random_state),
         )
 
-    def centres(self, useful: int) -> int:
-        """The number of centres to use, given how many the data seems to need."""
-        wanted = _MOST_CENTRES if self.rows_per_centre == 1 else min(useful, _MOST_CENTRES)
-        return self.n_centres or min(wanted, self.budget.centres)
+    def wants(self, *families: str) -> bool:
+        return not (self.families and families) or not self.families.isdisjoint(families)
+
+
+def _families(given: Any, known: Sequence[str]) -> frozenset[str]:
+    if isinstance(given, str) and given == "auto":
+        return frozenset()
+    names = (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
+    is_valid = names and all(name in known for name in names)
+    require(is_valid, f"families must be 'auto' or some of {', '.join(known)}; not {given!r}.")
+    return frozenset(names)

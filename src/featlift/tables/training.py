@@ -2,61 +2,69 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from zlib import crc32
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from featlift.device import Device
-from featlift.linear.targets import Targets
-from featlift.model.block import Block
-from featlift.model.model import Model
+from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.tables.families.bins import find_bins, find_edges
-from featlift.tables.repeats import hash_rows, settle_repeats
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.settings import Settings
+from featlift.tables.streaming.refinement import Stream
+from featlift.training.family import Training
+from featlift.training.hashing import hash_rows
+from featlift.training.outcomes import Outcome
+from featlift.training.validation import ValidationPlan, without_copies
 
 FOLDS = 4
 _ALWAYS_SCORED, _MOST_SCORED = 4000, 20_000
 _MOST_STRATA = 128
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """Encoded rows, shuffled into an order that depends on their content alone.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableTraining(Training):
+    """A small table scores all its rows.
 
-    So the first rows are a fair sample, and the order of the user's rows makes no difference.
-    The first `len(folds)` rows are *scored*: each family gives them scores from fits that saw
-    neither them nor their groups. A small table scores all its rows.
-
-    `ordered` is (columns, rows) with each column sorted, gaps last. `codes` are the rows' bins
-    between `edges`. `column_order` ranks the columns by content, for random draws among them.
-    `origins` are the rows' places in the table that was given.
+    Attributes
+    ----------
+    folds : ndarray of shape (n_scored,)
+    ordered : ndarray of shape (columns, rows)
+        Each column sorted, gaps last.
+    edges, codes : ndarray
+        The columns' bins, and each cell's.
+    column_order : ndarray of shape (columns,)
+        The columns ranked by their content, for random draws among them.
+    origins : ndarray of shape (rows,)
+        The rows' places in the table that was given.
+    stream : Stream, optional
+        All the rows, if these are only a sample of them.
     """
 
     encoder: TableEncoder
-    inputs: np.ndarray
-    targets: Targets
     folds: np.ndarray
     ordered: np.ndarray
     edges: np.ndarray
     codes: np.ndarray
     column_order: np.ndarray
     origins: np.ndarray
-    seed: int
-    device: Device = field(default_factory=Device)
+    settings: Settings
+    stream: Stream | None = None
 
     @classmethod
     def of(
         cls,
         encoder: TableEncoder,
         inputs: np.ndarray,
+        outcome: Outcome,
         targets: Targets,
-        seed: int = 0,
+        settings: Settings,
         counts: np.ndarray | None = None,
-    ) -> Training:
-        """Prepare encoded rows. `counts` are the sample weights, if class weights were applied too."""
-        rows, targets = settle_repeats(inputs, targets, targets.weights if counts is None else counts)
+    ) -> TableTraining:
+        """Prepare encoded rows. `counts` are the sample weights, if other weights were applied too."""
+        rows, targets = without_copies(inputs, targets, counts)
+        targets = replace(targets, weights=targets.weights / targets.weights.mean())
         inputs = inputs[rows]
         encoder = encoder.blank_empty(inputs).pool_rare(inputs)
         ordered = np.ascontiguousarray(inputs.T)
@@ -66,35 +74,36 @@ class Training:
         parts = slices(len(inputs), 1 + 2**16 // len(ordered))
         codes = np.vstack(thread_map(lambda part: find_bins(inputs[part], edges), parts))
         order, column_order = _content_order(inputs, codes, targets)
-        shuffle, folds = _deal_folds(targets[order], np.random.default_rng(seed))
+        shuffle, folds = _deal_folds(targets[order], np.random.default_rng(settings.seed))
         order = order[shuffle]
         encoder = replace(encoder, background=_strata(ordered, encoder.levels))
-        shuffled = (inputs[order], targets[order], folds)
-        return cls(encoder, *shuffled, ordered, edges, codes[order], column_order, rows[order], seed)
+        return cls(
+            encoder=encoder,
+            inputs=inputs[order],
+            targets=targets[order],
+            outcome=outcome,
+            n_scored=len(folds),
+            seed=settings.seed,
+            device=settings.device,
+            folds=folds,
+            ordered=ordered,
+            edges=edges,
+            codes=codes[order],
+            column_order=column_order,
+            origins=rows[order],
+            settings=settings,
+        )
 
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    @property
-    def scored(self) -> Targets:
-        """The targets that held-out scores are judged against."""
-        return self.targets[: len(self.folds)]
+    @cached_property
+    def linearised(self) -> TableTraining:
+        """The same rows, for families that are fitted by least squares."""
+        return replace(self, targets=self.targets.linearised())
 
     def fitting_rows(self, limit: int) -> slice:
         """All rows if there are no more than `limit`; else that many of those that are not scored."""
-        first = len(self.folds)
-        return (
-            slice(0, len(self))
-            if len(self) <= limit or first > len(self) / 2
-            else slice(first, first + limit)
-        )
-
-    def scores_of(self, block: Block, bias: np.ndarray, rows: slice) -> np.ndarray:
-        return Model(self.encoder, (block,), bias, None).scores_of_encoded(self.inputs[rows])
-
-    def rng(self, purpose: str) -> np.random.Generator:
-        """A generator for one purpose, so that results do not depend on which thread runs first."""
-        return np.random.default_rng([self.seed, crc32(purpose.encode())])
+        first = self.n_scored
+        takes_all = len(self) <= limit or first > len(self) / 2
+        return slice(0, len(self)) if takes_all else slice(first, first + limit)
 
 
 def _content_order(inputs: np.ndarray, codes: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +118,7 @@ def _content_order(inputs: np.ndarray, codes: np.ndarray, targets: Targets) -> t
 def _deal_folds(targets: Targets, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A shuffle that puts the scored rows first, and their folds. Large tables spare a smaller share."""
     wanted = np.clip(len(targets) // 5, _ALWAYS_SCORED, _MOST_SCORED)
-    folds = targets.folds(max(FOLDS, int(FOLDS * len(targets) / wanted)), rng)
+    folds = ValidationPlan.settled(targets).folds(max(FOLDS, int(FOLDS * len(targets) / wanted)), rng)
     # With a few large groups, fewer folds hold enough rows.
     is_scored = folds < np.clip((np.cumsum(np.bincount(folds)) <= 2 * wanted).sum(), 1, FOLDS)
     shuffle = rng.permutation(len(targets))

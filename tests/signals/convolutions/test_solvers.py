@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from featlift.device import Device
-from featlift.linear.ridge import fit_dual_ridge
-from featlift.linear.targets import Targets
-from featlift.signals.families.convolutions.dual import descend, solve_dual
-from featlift.signals.families.convolutions.fitting import row_products
+from featlift.linear.ridge.dual import solve_dual
+from featlift.linear.ridge.held_out import descend
+from featlift.linear.ridge.spectral import fit_dual_ridge
+from featlift.losses.targets import Targets
+from featlift.signals.families.convolutions.ridge import row_products
 
 
 @pytest.mark.parametrize("shape", [(3, 7), (40, 30_000), (1300, 50)])

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import featlift
 from featlift import InputError, SupportFeatureClassifier, SupportFeatureRegressor
 from featlift.datasets import make_parity
-from featlift.tables.settings import FAMILIES
+from featlift.tables.families.stages import family_names
 
 
 @parametrize_with_checks([SupportFeatureClassifier(), SupportFeatureRegressor()])
@@ -30,7 +30,7 @@ def test_the_score_is_features_times_weights(clinic, clinic_model):
 
 def test_describe_speaks_in_the_users_names(clinic_model):
     terms = clinic_model.describe()
-    assert terms.importance.is_monotonic_decreasing and set(terms.family) <= set(FAMILIES)
+    assert terms.importance.is_monotonic_decreasing and set(terms.family) <= set(family_names())
     assert terms.feature.str.contains("ward is east").any()
 
 
@@ -73,7 +73,7 @@ def test_rare_categories_are_forgotten(clinic):
     assert b"Jane" not in pickle.dumps(SupportFeatureClassifier().fit(X, clinic[1]))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", family_names())
 def test_each_family_learns_by_itself(family):
     X = np.random.default_rng(0).normal(size=(900, 3))
     y = X[:, 0] + X[:, 1] > 0

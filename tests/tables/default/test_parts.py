@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from featlift.device import Device
-from featlift.linear.targets import Targets
-from featlift.linear.triangular import times_upper, whitener
+from featlift.linear.ridge.cholesky import times_upper, whitener
+from featlift.linear.ridge.nystroem import solve
+from featlift.losses.targets import Targets
 from featlift.tables.families.bins import bin_counts, find_bins, find_edges
+from featlift.tables.families.kernels.basis import KernelBasis
 from featlift.tables.families.kernels.centres import group_means
 from featlift.tables.families.kernels.distances import kernels
-from featlift.tables.families.kernels.solver import Basis, solve
-from featlift.tables.families.trees.boosting import Goal, boost
+from featlift.tables.families.trees.boosting import CompiledTargets, boost
 from featlift.tables.families.trees.growing import Binned, Growth
 from featlift.tables.families.trees.trees import Trees, find_leaves
-from featlift.tables.streaming.refinement import Totals
 
 
 @pytest.fixture
@@ -67,8 +67,8 @@ def test_kernel_ridge_and_its_held_out_scores(rng, grouped):
         rng.normal(size=(700, 3)).astype(np.float32),
         rng.integers(0, 30, 700) if grouped else None,
     )
-    targets = Targets(np.sin(2 * points[:, :2]).astype(float), rng.uniform(0.5, 2, 700), groups, False)
-    basis = Basis(group_means(points, 60, 3), 2, Device())
+    targets = Targets(np.sin(2 * points[:, :2]).astype(float), rng.uniform(0.5, 2, 700), groups)
+    basis = KernelBasis(Device(), group_means(points, 60, 3), 2)
     solution = solve(basis, points, targets, 0.1)
     np.testing.assert_allclose(solution.weights, naive_kernel_ridge(basis, points, targets, 0.1), atol=0.01)
     held_out = solution.held_out(points, targets)
@@ -80,22 +80,26 @@ def test_kernel_ridge_and_its_held_out_scores(rng, grouped):
 
 def test_a_newton_step_nears_the_fit_to_all_rows(rng):
     points = rng.uniform(-2, 2, (20_000, 2)).astype(np.float32)
-    targets = Targets(np.sin(points[:, :1]) + rng.normal(size=(20_000, 1)), np.ones(20_000), None, False)
-    basis = Basis(group_means(points, 40, 3), 2, Device())
+    targets = Targets(np.sin(points[:, :1]) + rng.normal(size=(20_000, 1)), np.ones(20_000))
+    basis = KernelBasis(Device(), group_means(points, 40, 3), 2)
     first = solve(basis, points[:2000], targets[:2000], 1.0)
-    second = first.improved(Totals(basis.residual_sums(first.weights, points, targets), 20_000, 20_000))
+    second = first.improved(basis.residual_sums(first.weights, points, targets) / 10, 0.1)
     best = naive_kernel_ridge(basis, points, targets, 1.0)
     before, after = (np.std(basis.at(points) @ (fit.weights - best)) for fit in (first, second))
     assert after < before / 4
 
 
-def grow(codes, goal, growth, is_category=False, count=1):
+def grow(codes, targets, growth, is_category=False, count=1):
     width = codes.shape[1]
     binned = Binned(
         codes, np.full(width, int(codes.max()) + 1), np.full(width, is_category), np.arange(width)
     )
-    scores, samples = np.zeros_like(goal.values), np.tile(np.arange(len(codes), dtype=np.int32), (count, 1))
-    *trees, values, _ = boost(binned, goal, samples, scores, growth, np.ones(1, np.uint64))
+    scores, samples = (
+        np.zeros_like(targets.values, np.float32),
+        np.tile(np.arange(len(codes), dtype=np.int32), (count, 1)),
+    )
+    loss = CompiledTargets.of(targets), targets.loss.loop.callback()
+    *trees, values, _ = boost(binned, *loss, samples, scores, growth, np.ones(1, np.uint64))
     return Trees(*trees), values, scores
 
 
@@ -105,8 +109,8 @@ def test_a_split_is_the_best_of_all_thresholds_with_gaps_on_either_side(n_rows, 
     rng = np.random.default_rng(seed)
     codes, y = rng.integers(0, 200, (n_rows, 3), np.uint8), rng.normal(size=n_rows)
     codes[::7, 1] = 0
-    goal = Goal.of(Targets(y[:, None], np.ones(n_rows), None, False))
-    scores = grow(codes, goal, Growth(1, 3, 256, 0.0, 1e-6, 1.0))[2][:, 0]
+    targets = Targets(y[:, None], np.ones(n_rows))
+    scores = grow(codes, targets, Growth(1, 3, 256, 0.0, 1e-6, 1.0))[2][:, 0]
     sides = [
         ((x > cut) & (x > 0)) | (gaps & (x == 0))
         for x in codes.T
@@ -123,16 +127,16 @@ def test_a_split_is_the_best_of_all_thresholds_with_gaps_on_either_side(n_rows, 
 
 def test_one_split_parts_categories_in_any_order(rng):
     codes, is_high = rng.integers(0, 90, (3000, 1), np.uint8), rng.random(90) < 0.5
-    goal = Goal.of(Targets(is_high[codes] * 1.0, np.ones(3000), None, False))
+    targets = Targets(is_high[codes] * 1.0, np.ones(3000))
     np.testing.assert_allclose(
-        grow(codes, goal, Growth(1, 1, 256, 0.0, 1e-6, 1.0), True)[2], goal.values, atol=1e-4
+        grow(codes, targets, Growth(1, 1, 256, 0.0, 1e-6, 1.0), True)[2], targets.values, atol=1e-4
     )
 
 
 def test_boosting_takes_newton_steps_in_the_leaves_that_it_stores(rng):
     codes, labels = rng.integers(0, 30, (500, 4), np.uint8), rng.integers(0, 9, 500)
     targets = Targets.of_classes(labels, 9, rng.uniform(0.5, 2, 500))
-    trees, values, scores = grow(codes, Goal.of(targets), Growth(4, 2, 4, 0.0, 1.0, 0.3), count=5)
+    trees, values, scores = grow(codes, targets, Growth(4, 2, 4, 0.0, 1.0, 0.3), count=5)
     naive, weights = np.zeros((500, 9)), targets.weights[:, None]
     for leaves in find_leaves(codes, trees.routes, 0, 5):
         p = np.exp(naive) / np.exp(naive).sum(axis=1, keepdims=True)

@@ -4,24 +4,24 @@ import pytest
 from sklearn.model_selection import KFold
 
 from featlift.datasets import make_parity
-from featlift.model.labels import class_targets, number_targets
-from featlift.model.model import Model
 from featlift.persistence.values import build, map_records, pack, unpack
-from featlift.tables.families.projections.fit import fit_directions
+from featlift.tables.families.projections.fitting import fit_directions
 from featlift.tables.schema.encoder import TableEncoder
-from featlift.tables.training import Training
+from featlift.tables.settings import Settings
+from featlift.tables.training import TableTraining
+from featlift.training.outcomes import Classes, Numbers
 
 
 def prepare(X, y):
     encoder = TableEncoder.of(X)
-    classes, targets = (None, number_targets(y, len(y))) if y.dtype.kind == "f" else class_targets(y, len(y))
-    return Training.of(encoder, encoder.encode(X), targets), classes
+    outcome, targets = (Numbers() if y.dtype.kind == "f" else Classes()).learned(y, np.ones(len(y)), None)
+    return TableTraining.of(encoder, encoder.encode(X), outcome, targets, Settings()), outcome
 
 
 def fit(X, y, forced=()):
-    training, classes = prepare(X, y)
+    training, outcome = prepare(X, y)
     candidate = fit_directions(training, forced)
-    return Model(training.encoder, candidate.blocks, candidate.bias, classes)
+    return outcome.model(training.encoder, candidate.blocks, candidate.bias)
 
 
 def accuracy(X, y, folds=3):
@@ -84,8 +84,8 @@ def waves_on_a_trend(rows, seed):
 
 def test_waves_on_a_trend_and_their_held_out_scores():
     (X, y), (new_X, new_y) = waves_on_a_trend(1500, 0), waves_on_a_trend(1500, 1)
-    training, _ = prepare(X, y)
-    promised = (fit_directions(training).held_out - training.scored.values).std()
+    training, outcome = prepare(X, y)
+    promised = (fit_directions(training).held_out - training.scored.values).std() * outcome.score_unit.scale
     error = (fit(X, y).predict(new_X) - new_y).std()
     assert error < 6
     assert promised == pytest.approx(error, rel=0.1)

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.metrics import mutual_info_score
 
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.tables.support.candidates import pure_clusters
 from featlift.tables.support.selection import measure, select
 

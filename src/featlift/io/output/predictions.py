@@ -12,7 +12,7 @@ from featlift.errors import listed, option, require
 from featlift.io.model_inputs import Inputs
 from featlift.io.naming import naming
 from featlift.io.output.csv_writer import csv_header, csv_rows
-from featlift.linear.loss import probabilities
+from featlift.losses.classes import probabilities
 from featlift.persistence.model_file import SavedModel
 from featlift.tables.schema.encoder import TableEncoder
 

@@ -4,6 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from featlift.persistence.values import Record
 
-CHANGES: dict[str, Callable[[Record], Record]] = {}
+
+def _model(record: Record) -> Record:
+    """The loss followed from the classes."""
+    classes = record.fields["classes"]
+    loss = "squared" if classes is None else "logistic" if len(classes) == 2 else "softmax"
+    return Record(record.kind, record.fields | {"loss": Record(f"{loss}_loss", {})})
+
+
+def _proximal_block(record: Record) -> Record:
+    """Its numbers, which had the code -1, are an additive block's lines, of code -4."""
+    fields = dict(record.fields)
+    codes, means = fields["codes"], fields.pop("means")
+    lines = {
+        "codes": np.where(codes == -1, -4, codes),
+        "lows": np.zeros(len(means)),
+        "highs": np.ones(len(means)),
+    }
+    return Record("window_block", fields | lines | {"fills": means})
+
+
+CHANGES: dict[str, Callable[[Record], Record]] = {"model": _model, "proximal_block": _proximal_block}

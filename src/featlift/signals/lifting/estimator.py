@@ -90,7 +90,8 @@ class DiscriminativeLifting(ModelEstimator):
         with self._working():
             axes = {"times": times, "channels": channels, "sfreq": sfreq, "axis_name": axis_name}
             given, image_shape = signals_or_images(X, self.ndim, **axes)
-            given, classes, targets = signal_targets(X, given, y, sample_weight, self.class_weight)
+            given, outcome, targets = signal_targets(X, given, y, sample_weight, self.class_weight)
+            classes = outcome.classes
             encoder, signals = GridEncoder.fitted(given, image_shape)
             plans, codes, every_sides = plans_for(encoder, self), targets.codes, contest_sides(len(classes))
 

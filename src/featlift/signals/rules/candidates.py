@@ -20,7 +20,7 @@ from featlift.signals.families.convolutions.banks import (
 from featlift.signals.families.convolutions.sliding import pooled_features, with_thresholds
 from featlift.signals.families.convolutions.words import trimmed
 from featlift.signals.rules.probe import Probe, responses_of
-from featlift.signals.training import Training
+from featlift.signals.training import SignalTraining
 
 # A level, a rise and a bump, each tied to one time.
 _PLAIN_SHAPES = ((1,), (-1, 0, 1), (-1, 2, -1))
@@ -37,11 +37,11 @@ class Candidates:
     plain: tuple[tuple[Probe, np.ndarray], ...]
 
     @classmethod
-    def drawn(cls, training: Training, channel: int) -> Candidates:
-        encoder, traces, length = training.encoder, training.signals[:, channel, None], training.usual_length
+    def drawn(cls, training: SignalTraining, channel: int, rng: np.random.Generator) -> Candidates:
+        encoder, traces, length = training.encoder, training.inputs[:, channel, None], training.usual_length
         centre, unit = float(encoder.centre[channel]), float(1 / encoder.gain[channel])
         template = Probe(channel, VALUE, 1, 1, (1,), 0, 1, encoder.any_length, centre, unit)
-        banks = with_thresholds(draw_banks(np.ones(1, bool), length, training.rng), traces, training.rng)
+        banks = with_thresholds(draw_banks(np.ones(1, bool), length, rng), traces, rng)
         plain = tuple(
             (replace(template, scale=scale, width=scale, taps=taps), np.arange(0, length, step))
             for scale in ([] if encoder.any_length else scales_for(4 * length).tolist())

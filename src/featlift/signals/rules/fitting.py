@@ -1,4 +1,4 @@
-"""Fit a small model by imitating the default one.
+"""Fit a small model by distillation (Hinton et al. 2015): it imitates the default one.
 
 Twenty signals cannot choose among 25,000 features, but the default model can label as many blends
 of two signals as the choice needs.
@@ -11,16 +11,17 @@ import numpy as np
 from featlift import progress
 from featlift.linear.blend import blend
 from featlift.linear.forward import select_features
-from featlift.linear.logistic import fit_logistic
-from featlift.linear.loss import probabilities
-from featlift.linear.targets import Targets
+from featlift.linear.glm import fit_glm
+from featlift.losses.base import Loss
+from featlift.losses.targets import Targets
 from featlift.model.model import Model
 from featlift.signals.block import moments
 from featlift.signals.encoder import equal_lengths
 from featlift.signals.rules.block import ProbeBlock, probe_values
 from featlift.signals.rules.candidates import Candidates
 from featlift.signals.rules.probe import Probe
-from featlift.signals.training import Training
+from featlift.signals.training import SignalTraining
+from featlift.training.validation import ValidationPlan
 
 _LEAST_EXAMPLES, _MOST_CHANNELS, _MOST_TERMS = 600, 6, 100
 _MOST_EXAMPLE_VALUES = 2**26
@@ -33,39 +34,41 @@ _FIXED = 1e9
 _DIGITS = 3
 
 
-def fit_small(training: Training, max_terms: int, teacher: Model, held_out: np.ndarray) -> Model:
+def fit_small(training: SignalTraining, max_terms: int, teacher: Model, held_out: np.ndarray) -> Model:
     """`held_out` are the teacher's scores for the first signals, from fits that did not see them."""
-    real, count = training.pilot(len(held_out)), min(max_terms, _MOST_TERMS)
-    signals, channels = training.signals[: len(real)], _leading_channels(training, teacher)
+    real, count, rng = training.scored, min(max_terms, _MOST_TERMS), training.rng("rules")
+    signals, channels = training.inputs[: len(real)], _leading_channels(training, teacher)
 
     def imitate(rows: np.ndarray | slice) -> tuple[tuple[Probe, ...], np.ndarray]:
-        examples, weights = _with_blends(signals[rows], real.weights[rows], training.rng)
-        lessons = _soft_targets(teacher.scores_of_encoded(examples), weights)
-        probes = _choose(training, channels, examples, lessons, count)
+        examples, weights = _with_blends(signals[rows], real.weights[rows], rng)
+        distilled = _soft_targets(real.loss, teacher.scores_of_encoded(examples), weights)
+        probes = _choose(training, channels, examples, distilled, count, rng)
         values = probe_values(probes, examples)
         spreads = values.std(axis=0)
-        return probes, fit_logistic(values / spreads, lessons).weights / spreads[:, None]
+        return probes, fit_glm(values / spreads, distilled).weights / spreads[:, None]
 
     probes, slopes = imitate(slice(None))
-    values, honest = probe_values(probes, signals), _soft_targets(held_out, real.weights)
+    values, honest = probe_values(probes, signals), _soft_targets(real.loss, held_out, real.weights)
     means, spreads = moments(values)
     # On signals that it has seen the teacher is too sure, so the pupil gets its confidence on unseen ones.
     scores = [(values - means) @ slopes]
     calibration = blend(scores, honest)
     if _LEAST_ROWS_FOR_TRIAL <= len(real) <= _SAFE_ROWS_PER_TERM * count:
         # The pupil may have learned these signals by heart. One that never saw a third of them tells.
-        unseen = real.folds(3, training.rng) == 0
+        unseen = ValidationPlan.settled(real).folds(3, rng) == 0
         trial_probes, trial_slopes = imitate(~unseen)
         trial = blend([probe_values(trial_probes, signals[unseen]) @ trial_slopes], honest[unseen])
         calibration = blend(scores, honest, np.minimum(calibration.weights, trial.weights), _FIXED)
     factor, bias = calibration.weights[0], calibration.bias
     rounded = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])(slopes * factor)
     blocks = (ProbeBlock(rounded, means, spreads, probes),) if rounded.any() else ()
-    return Model(training.encoder, blocks, (bias - means @ rounded).round(_DIGITS), training.classes)
+    return Model(
+        training.encoder, blocks, (bias - means @ rounded).round(_DIGITS), teacher.classes, teacher.loss
+    )
 
 
-def _soft_targets(scores: np.ndarray, weights: np.ndarray) -> Targets:
-    return Targets(probabilities(scores)[:, -scores.shape[1] :], weights / weights.mean())
+def _soft_targets(loss: Loss, scores: np.ndarray, weights: np.ndarray) -> Targets:
+    return Targets(loss.inverse_link(scores), weights / weights.mean(), loss=loss)
 
 
 def _with_blends(
@@ -78,26 +81,33 @@ def _with_blends(
     return np.vstack([signals, signals[own] + steps]), np.concatenate([weights, weights[own]])
 
 
-def _leading_channels(training: Training, teacher: Model) -> np.ndarray:
+def _leading_channels(training: SignalTraining, teacher: Model) -> np.ndarray:
     live = np.flatnonzero(training.encoder.gain)
     if len(live) <= _MOST_CHANNELS:
         return live
-    shares = teacher.attributions(training.signals[:_ROWS_FOR_CHANNELS]).values.sum(axis=2)
+    shares = teacher.attributions(training.inputs[:_ROWS_FOR_CHANNELS]).values.sum(axis=2)
     return live[np.argsort(-shares.var(axis=0).sum(axis=1)[live], kind="stable")[:_MOST_CHANNELS]]
 
 
 def _choose(
-    training: Training, channels: np.ndarray, examples: np.ndarray, lessons: Targets, count: int
+    training: SignalTraining,
+    channels: np.ndarray,
+    examples: np.ndarray,
+    distilled: Targets,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[Probe, ...]:
     """The best of each channel, and then the best of those."""
     penalty, probes = _CHOICE_PENALTY * len(examples), []
     example = next(equal_lengths(examples, _VALUES_FOR_ROUNDING))[1]
     for done, channel in enumerate(channels.tolist()):
         progress.advance("choosing features", done, len(channels))
-        candidates = Candidates.drawn(training, channel)
-        columns = select_features(candidates.values(examples), lessons, count, penalty, _SWAPS)
+        candidates = Candidates.drawn(training, channel, rng)
+        columns = select_features(candidates.values(examples), distilled, count, penalty, _SWAPS)
         probes += [candidates.probe(column, example) for column in columns]
     if not probes:
         return ()
-    chosen = select_features(probe_values(tuple(probes), examples), lessons, min(count, len(probes)), penalty)
+    chosen = select_features(
+        probe_values(tuple(probes), examples), distilled, min(count, len(probes)), penalty
+    )
     return tuple(probes[place] for place in chosen)

@@ -11,15 +11,18 @@ from sklearn.utils import Tags
 from featlift import progress
 from featlift.errors import require
 from featlift.linear.blend import blend
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.model.estimator import require_count
 from featlift.model.model import Model
 from featlift.parallel import thread_map
 from featlift.signals.events import EventClassifier, signal_targets
 from featlift.signals.lifting.encoder import GridEncoder, signals_or_images
 from featlift.signals.lifting.plan import plans_for
+from featlift.signals.training import distinct_signals
 from featlift.signals.voting.block import VoteBlock
 from featlift.signals.voting.selection import Election
+from featlift.training.labels import row_weights
+from featlift.training.validation import ValidationPlan
 
 _COMBINATIONS = ("vote", "blend")
 _FOLDS = 5
@@ -92,41 +95,30 @@ class LocalVotingClassifier(EventClassifier):
         with self._working():
             axes = {"times": times, "channels": channels, "sfreq": sfreq, "axis_name": axis_name}
             given, image_shape = signals_or_images(X, self.ndim, **axes)
-            given, classes, targets = signal_targets(X, given, y, sample_weight, self.class_weight, groups)
+            given, outcome, targets = signal_targets(X, given, y, sample_weight, self.class_weight, groups)
+            classes = outcome.classes
             encoder, signals = GridEncoder.fitted(given, image_shape)
             election = Election(
                 plans_for(encoder, self), self.n_coefficients, self.combine == "vote", classes
             )
-            signals, targets = _distinct(signals, targets)
+            rows, targets = distinct_signals(signals, targets, row_weights(sample_weight, len(signals)))
+            signals = signals[rows]
             block, held_out = _elect_and_validate(
                 election, signals, targets, np.random.default_rng(self.random_state)
             )
+            targets = replace(targets, weights=targets.weights / targets.weights.mean())
             calibration = blend([held_out], targets, np.array([_PRIOR_SLOPE]), _PRIOR_PULL)
             some = slice(None, None, 1 + len(signals) // _ROWS_FOR_SPREADS)
             votes = block.features(signals[some])
             spreads = np.sqrt(targets[some].mean((votes - targets[some].mean(votes)) ** 2))
         block = replace(block, spreads=spreads).scaled(max(calibration.weights[0], _LEAST_SLOPE))
-        self.model_ = Model(encoder, (block,), calibration.bias, classes)
+        self.model_ = Model(encoder, (block,), calibration.bias, classes, targets.loss)
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
-
-
-def _distinct(signals: np.ndarray, targets: Targets) -> tuple[np.ndarray, Targets]:
-    """Sort the signals by content and turn copies into weight, so that none is scored by its own copy."""
-    flat = signals.reshape(len(signals), -1)
-    keys = np.einsum("nf,f->n", flat, np.random.default_rng(0).standard_normal(flat.shape[1]))
-    ranks = np.array([targets.codes, keys if targets.groups is None else targets.groups, keys])
-    order = np.lexsort(ranks)
-    order = order[targets.weights[order] > 0]
-    is_new = np.append(True, np.diff(ranks[:, order]).any(axis=0))
-    alike = np.flatnonzero(~is_new)
-    is_new[alike] = (flat[order[alike]] != flat[order[alike - 1]]).any(axis=1)
-    weights = np.bincount(is_new.cumsum() - 1, targets.weights[order])
-    return signals[order[is_new]], replace(targets[order[is_new]], weights=weights)
 
 
 def _elect_and_validate(
@@ -136,7 +128,7 @@ def _elect_and_validate(
 
     Leave-one-out scores would not do: the best of a thousand classifiers looks good even on noise.
     """
-    folds, codes = targets.folds(_FOLDS, rng), targets.codes
+    folds, codes = ValidationPlan.settled(targets).folds(_FOLDS, rng), targets.codes
     held_out = np.zeros((len(signals), targets.n_outputs))
 
     def elect(fold: int) -> VoteBlock:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from featlift.errors import require
 from featlift.jit import compiled
 from featlift.tables.families.bins import count_below
 from featlift.tables.schema.encoder import TableEncoder
-from featlift.tables.training import Training
+
+if TYPE_CHECKING:  # Predicting needs a space, but none of what trains.
+    from featlift.tables.training import TableTraining
 
 NUMBER, GAP = -1, -2
 MAX_INDICATORS = 32
@@ -37,9 +40,9 @@ class Space:
     softness: float
 
     @classmethod
-    def of(cls, training: Training, softness: float = 1 / 16, ranked: bool = False) -> Space:
+    def of(cls, training: TableTraining, softness: float = 1 / 16, ranked: bool = False) -> Space:
         """Standardise the numbers, flag the gaps, and indicate the commonest categories."""
-        columns, codes = _coordinates_of(training)
+        columns, codes = coordinates_of(training)
         knots, heights = _rank_knots(training) if ranked else np.empty((2, len(training.ordered), 0))
         values = training.inputs[:_MOMENT_ROWS]
         if ranked:
@@ -85,7 +88,7 @@ class Space:
         )
 
 
-def _coordinates_of(training: Training) -> tuple[np.ndarray, np.ndarray]:
+def coordinates_of(training: TableTraining) -> tuple[np.ndarray, np.ndarray]:
     """The column and code of each coordinate. A constant column has none."""
     ordered, levels = training.ordered, training.encoder.levels
     varies = np.fmax.reduce(ordered, axis=1) > ordered[:, 0]
@@ -109,7 +112,7 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return means * sizes, np.sqrt(np.einsum("nd,nd->d", values, values) / counts) * sizes
 
 
-def _rank_knots(training: Training) -> tuple[np.ndarray, np.ndarray]:
+def _rank_knots(training: TableTraining) -> tuple[np.ndarray, np.ndarray]:
     """Quantiles of each column and their mid-ranks. Categories keep their codes."""
     knots, heights = _quantiles(training.ordered)
     is_category = training.encoder.levels > 0

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featlift.linear.loss import probabilities
-from featlift.linear.targets import Targets
-from featlift.model.model import Model
-from featlift.tables.training import Training
+from featlift.losses.targets import Targets
+from featlift.model.model import summed_scores
+from featlift.tables.training import TableTraining
+from featlift.training.stacking import Candidate
 
 _LABEL_SHARE = 0.3
 _ENOUGH_ROWS, _MOST_VARIANTS = 1600, 3
@@ -24,26 +24,27 @@ class DistillationTargets:
     targets: Targets
 
     @classmethod
-    def taught(cls, training: Training, teacher: Model, held_out: np.ndarray) -> DistillationTargets:
+    def taught(cls, training: TableTraining, teacher: Candidate) -> DistillationTargets:
         """The held-out answers with some of the labels mixed in; for a small table, also answers on variants.
 
         A variant takes a quarter of its cells from another row. That breaks the chance patterns which rules
         would otherwise lean on. Together the variants weigh no more than the real rows.
         """
         labels, rng, n_rows = training.targets, training.rng("variants"), len(training)
-
-        def answers(scores: np.ndarray) -> np.ndarray:
-            return probabilities(scores)[:, -labels.n_outputs :] if labels.are_classes else scores
-
-        mixed = _LABEL_SHARE * training.scored.values + (1 - _LABEL_SHARE) * answers(held_out)
+        answers = labels.loss.inverse_link
+        mixed = _LABEL_SHARE * training.scored.values + (1 - _LABEL_SHARE) * answers(teacher.held_out)
         origins = np.arange(np.clip(_ENOUGH_ROWS - n_rows, 0, _MOST_VARIANTS * n_rows)) % n_rows
         is_swapped = rng.random((len(origins), training.encoder.n_inputs), np.float32) < _SWAPPED_SHARE
         donors = training.inputs[rng.integers(0, n_rows, len(origins))]
         variants = np.where(
             is_swapped[:, np.argsort(training.column_order)], donors, training.inputs[origins]
         )
-        values = np.vstack([mixed, labels.values[len(mixed) :], answers(teacher.scores_of_encoded(variants))])
-        weights = np.append(labels.weights, labels.weights[origins] * n_rows / max(len(origins), n_rows))
-        return cls(
-            np.vstack([training.inputs, variants]), Targets(values, weights, are_classes=labels.are_classes)
+        values = np.vstack(
+            [
+                mixed,
+                labels.values[len(mixed) :],
+                answers(summed_scores(teacher.blocks, teacher.bias, variants)),
+            ]
         )
+        weights = np.append(labels.weights, labels.weights[origins] * n_rows / max(len(origins), n_rows))
+        return cls(np.vstack([training.inputs, variants]), Targets(values, weights, loss=labels.loss))

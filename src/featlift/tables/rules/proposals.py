@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.tables.rules.grid import Choice, Grid, Rule
 from featlift.tables.rules.scan import scan
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from featlift import progress
 from featlift.linear.forward import Moves
-from featlift.linear.logistic import LinearFit, fit_logistic, summed_loss
-from featlift.linear.targets import Targets
+from featlift.linear.glm import LinearFit, fit_glm
+from featlift.losses.targets import Targets
 from featlift.tables.rules.conditions import Condition
 from featlift.tables.rules.grid import Grid, Rule
 from featlift.tables.rules.proposals import Proposer
@@ -23,7 +23,6 @@ from featlift.tables.rules.scan import scan_lanes
 
 _SPARE_ROUNDS, _MOST_STALLS, _MOVES_PER_ROUND = 4, 2, 3
 _RUNNERS_UP = 12
-_LONGEST_STEP = 4.0
 
 
 class Prices(NamedTuple):
@@ -95,7 +94,7 @@ class Search:
                 rules[place], features[place] = rule, self._grid.feature(rule)
                 changed = np.flatnonzero(features[place] != state.features[place])
                 before, after = (
-                    summed_loss(own[:, changed].T @ fit.weights + fit.bias, self._targets[changed])
+                    self._targets[changed].total_loss(own[:, changed].T @ fit.weights + fit.bias)
                     for own in (state.features, features)
                 )
                 if len(changed) and after + self._price(rule) < before + self._price(state.rules[place]):
@@ -117,13 +116,13 @@ class Search:
     def _curvatures(self) -> np.ndarray:
         """A confident mistake has no curvature, and would promise an endless gain."""
         fit = self._state.fit
-        return np.maximum(fit.curvatures, self._targets.are_classes * np.abs(fit.residuals) / _LONGEST_STEP)
+        return np.maximum(fit.curvatures, np.abs(fit.residuals) / self._targets.loss.largest_step)
 
     def _fitted(self, rules: list[Rule], features: np.ndarray, guess: np.ndarray | None = None) -> State:
         """`guess` is (outputs, 1 + rules), the bias first."""
         start = None if guess is None else (guess.T[1:], guess.T[0])
         tolerance = 0.3 if guess is None else 0.3 + 1e-3 * self._state.fit.loss
-        fit = fit_logistic(features.T, self._targets, self._prices.weight, start, tolerance)
+        fit = fit_glm(features.T, self._targets, self._prices.weight, start, tolerance)
         return State(rules, features, fit, fit.loss + sum(map(self._price, rules)))
 
     def _improve(self, candidates: list[Rule]) -> None:

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import import_extra, require
-from featlift.model.labels import as_vector
 from featlift.shuffles import is_dask, shuffles_in, unmatched
 from featlift.tables.streaming.sources import Part
+from featlift.training.labels import as_vector
 
 
 def partitions(collection: Any, is_optimised: bool = False) -> list[Any]:

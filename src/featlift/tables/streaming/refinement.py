@@ -8,18 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows
-from featlift.linear.targets import Targets
-from featlift.model.labels import number_targets
-from featlift.model.model import Candidate
+from featlift.losses.targets import Targets
+from featlift.progress import advance
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.streaming.sources import Part, Source
+from featlift.training.family import Family
+from featlift.training.outcomes import Outcome
+from featlift.training.stacking import Candidate, Stack
 
-Summer = Callable[[np.ndarray, Targets], np.ndarray]
+# Adds up gradients over encoded rows. It travels to workers.
+GradientAccumulator = Callable[[np.ndarray, Targets], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,59 +36,35 @@ class Totals:
     weight: float
     n_rows: int
 
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Refinable(Candidate):
-    """`summer` sums over encoded rows, and travels to workers. `refined` takes its totals."""
+    """`refined` takes the totals of the `accumulator`."""
 
-    summer: Summer
+    accumulator: GradientAccumulator
     refined: Callable[[Totals], Candidate]
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """Turns raw rows into inputs and targets as the sample was, leaving out those that the sample scores.
-
-    Classes have weights by `factors`. Numbers have no `classes`, and become (y - shift) / scale.
-    `held` are the scored rows' numbers, or their groups.
-    """
+    """Reads raw rows as the sample was. Scored rows, whose numbers or groups are `held`, weigh nothing."""
 
     encoder: TableEncoder
+    outcome: Outcome
     held: np.ndarray
-    classes: np.ndarray | None
-    factors: np.ndarray
-    shift: float
-    scale: float
 
     def read(self, part: Part) -> tuple[np.ndarray, Targets]:
-        with numbering_rows(part.numbers):
-            inputs = self.encoder.encode(part.table)
-            if self.classes is None:
-                targets = number_targets(part.labels, len(part))
-                targets = replace(targets, values=(targets.values - self.shift) / self.scale)
-            else:
-                codes = pd.Index(self.classes, tupleize_cols=False).get_indexer(part.labels)
-                targets = Targets.of_classes(codes, len(self.classes), self.factors[codes])
         is_held = pd.Series(part.numbers if part.groups is None else part.groups).isin(self.held).to_numpy()
-        return inputs, replace(targets, weights=targets.weights * part.weights * ~is_held)
+        with numbering_rows(part.numbers):
+            return self.encoder.encode(part.table), self.outcome.targets(part.labels, part.weights * ~is_held)
 
-
-@dataclass(frozen=True, eq=False)
-class _Pass:
-    reader: Reader
-    summers: list[Summer]
-
-    def __call__(self, part: Part) -> list[Totals]:
-        inputs, targets = self.reader.read(part)
+    def totals(self, accumulators: list[GradientAccumulator], part: Part) -> list[Totals]:
+        inputs, targets = self.read(part)
         weight, count = float(targets.weights.sum()), int(np.count_nonzero(targets.weights))
-        return [Totals(summer(inputs, targets), weight, count) for summer in self.summers]
-
-
-def _added(first: list[Totals], second: list[Totals]) -> list[Totals]:
-    return [
-        Totals(a.sums + b.sums, a.weight + b.weight, a.n_rows + b.n_rows)
-        for a, b in zip(first, second, strict=True)
-    ]
+        return [Totals(accumulator(inputs, targets), weight, count) for accumulator in accumulators]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,5 +74,29 @@ class Stream:
     source: Source
     reader: Reader
 
-    def totals(self, summers: list[Summer]) -> list[Totals]:
-        return self.source.reduce(_Pass(self.reader, summers), _added)
+    def totals(self, accumulators: list[GradientAccumulator]) -> list[Totals]:
+        return self.source.reduce(partial(self.reader.totals, accumulators), _added)
+
+
+def _added(first: list[Totals], second: list[Totals]) -> list[Totals]:
+    return list(map(add, first, second))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllRows(Family):
+    """One pass over all rows refines each candidate that can be. A step that does not help is undone."""
+
+    def supports(self, training: Any) -> bool:
+        return training.stream is not None
+
+    def fit(self, training: Any, stack: Stack) -> list[Candidate]:
+        parts = [part for part in stack.candidates if isinstance(part, Refinable) and stack.share(part)]
+        totals = training.stream.totals([part.accumulator for part in parts])
+        kept: list[Candidate] = []
+        for done, (part, total) in enumerate(zip(parts, totals, strict=True)):
+            advance("refining", done, len(parts))
+            if total.weight:
+                refined = replace(part.refined(total), prior=part.prior, replaces=(part,))
+                if (trial := stack.with_candidates([refined])).loss < stack.loss:
+                    stack, kept = trial, [*kept, refined]
+        return kept

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows, require
-from featlift.model.labels import MAX_CLASSES, factorize
-from featlift.tables.repeats import hash_rows
 from featlift.tables.streaming.sources import Part, Source
+from featlift.training.hashing import hash_rows
+from featlift.training.labels import MAX_CLASSES, factorize
 
 _ROWS_OF_EACH_CLASS = 200
 

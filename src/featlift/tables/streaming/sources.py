@@ -10,10 +10,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from featlift.errors import InputError, numbering_rows
-from featlift.model.labels import as_vector, block_weights
 from featlift.parallel import slices
 from featlift.progress import advance
 from featlift.tables.schema.encoder import Table, as_table, rows_of
+from featlift.training.labels import as_vector, block_weights
 
 Result = TypeVar("Result")
 

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from featlift import progress
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.tables.families.kernels.distances import distances
 from featlift.tables.families.projections.projections import Projections
 from featlift.tables.families.space import Space
 from featlift.tables.support.features import (
     ClusterFeatures,
-    Family,
+    Features,
     KernelFeatures,
     ProjectionFeatures,
     distance_power,
     kernel_values,
 )
 from featlift.tables.support.selection import information, measure
-from featlift.tables.training import Training
+from featlift.tables.training import TableTraining
 
 ENEMY = "enemy"
 MOST_CENTRES = 5000
@@ -35,7 +35,7 @@ class Candidates:
     """(candidates, 3) `statistics`, and the way to `build` the features at some of their places."""
 
     statistics: np.ndarray
-    build: Callable[[np.ndarray], Sequence[Family]]
+    build: Callable[[np.ndarray], Sequence[Features]]
 
 
 def measured(
@@ -75,7 +75,7 @@ def cluster_candidates(
         2, 0, 1
     )
 
-    def build(kept: np.ndarray) -> list[Family]:
+    def build(kept: np.ndarray) -> list[Features]:
         used, line_of = np.unique(lines[kept], return_inverse=True)
         projections = Projections(space, directions[:, used])
         offsets = projections.offsets[line_of]
@@ -112,7 +112,7 @@ def pure_clusters(line: np.ndarray, codes: np.ndarray, weights: np.ndarray, leas
 
 
 def kernel_candidates(
-    training: Training,
+    training: TableTraining,
     space: Space,
     points: np.ndarray,
     kinds: Sequence[str],
@@ -133,8 +133,8 @@ def kernel_candidates(
 
         statistics.append(measured(values, len(rows), targets, epsilon))
 
-    def build(kept: np.ndarray) -> list[Family]:
-        parts: list[Family] = []
+    def build(kept: np.ndarray) -> list[Features]:
+        parts: list[Features] = []
         for place, kind in enumerate(kinds):
             own = kept[kept // (len(widths) * len(rows)) == place]
             chosen = rows[own % len(rows)]

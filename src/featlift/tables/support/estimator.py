@@ -12,9 +12,9 @@ from sklearn.utils import Tags, check_random_state
 
 from featlift.errors import require
 from featlift.model.estimator import ModelEstimator, require_count
-from featlift.model.labels import class_targets
 from featlift.tables.families.space import Space
 from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.settings import Settings
 from featlift.tables.support.candidates import (
     ENEMY,
     Candidates,
@@ -27,13 +27,15 @@ from featlift.tables.support.features import (
     KERNELS,
     STATISTICS,
     ColumnFeatures,
-    Family,
+    Features,
     KernelFeatures,
     SupportModel,
 )
 from featlift.tables.support.lines import DIRECTIONS, make_directions
 from featlift.tables.support.selection import AUTO, select
-from featlift.tables.training import Training
+from featlift.tables.training import TableTraining
+from featlift.training.labels import row_weights
+from featlift.training.outcomes import Classes
 
 FAMILIES = ("columns", "projections", "clusters", "kernels")
 
@@ -108,10 +110,10 @@ class SupportFeatures(ModelEstimator):
         table = as_table(X)
         encoder = TableEncoder.of(table)
         inputs = encoder.encode(table)
-        _, targets = class_targets(y, len(table), sample_weight)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        outcome, targets = Classes().learned(y, row_weights(sample_weight, len(table)), None)
+        settings = Settings(seed=check_random_state(self.random_state).randint(2**31 - 1))
         with self._working():
-            self.model_ = self._fit(Training.of(encoder, inputs, targets, seed))
+            self.model_ = self._fit(TableTraining.of(encoder, inputs, outcome, targets, settings))
         return self
 
     def describe(self) -> pd.DataFrame:
@@ -129,11 +131,11 @@ class SupportFeatures(ModelEstimator):
         rows = [part.rows for part in self._fitted.parts if isinstance(part, KernelFeatures)]
         return np.unique(np.concatenate([np.empty(0, np.intp), *rows]))
 
-    def _fit(self, training: Training) -> SupportModel:
+    def _fit(self, training: TableTraining) -> SupportModel:
         space = Space.of(training, softness=0.0)
         require(len(space), "Every column is constant, so no feature can be built. Give columns that vary.")
         points = space.points(training.inputs)
-        parts: list[Family] = []
+        parts: list[Features] = []
         statistics = []
         if "columns" in _listed(self.families):
             parts.append(ColumnFeatures(space))
@@ -146,7 +148,7 @@ class SupportFeatures(ModelEstimator):
         require(parts, f"The selection leaves no feature. {self._cure(families)}")
         return SupportModel(training.encoder, tuple(parts), np.vstack(statistics))
 
-    def _candidates(self, training: Training, space: Space, points: np.ndarray) -> dict[str, Candidates]:
+    def _candidates(self, training: TableTraining, space: Space, points: np.ndarray) -> dict[str, Candidates]:
         families, targets, found = _listed(self.families), training.targets, {}
         if {"projections", "clusters"} & set(families):
             rng = training.rng("support")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from featlift.errors import require
-from featlift.parallel import slices, thread_map
+from featlift.model.model import feature_matrix
 from featlift.tables.families.kernels.distances import decay, distances
 from featlift.tables.families.projections.projections import Projections
 from featlift.tables.families.space import Space
@@ -16,7 +16,6 @@ from featlift.tables.schema.encoder import TableEncoder
 
 KERNELS = ("gaussian", "laplace", "cauchy", "polynomial", "sigmoid")
 STATISTICS = ("coverage", "information", "probability")
-_ROWS_PER_TASK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class ColumnFeatures:
     def __len__(self) -> int:
         return len(self.space)
 
-    def values(self, inputs: np.ndarray) -> np.ndarray:
+    def features(self, inputs: np.ndarray) -> np.ndarray:
         return self.space.points(inputs)
 
     def names(self, encoder: TableEncoder) -> list[str]:
@@ -49,7 +48,7 @@ class ProjectionFeatures:
     def __len__(self) -> int:
         return len(self.projections)
 
-    def values(self, inputs: np.ndarray) -> np.ndarray:
+    def features(self, inputs: np.ndarray) -> np.ndarray:
         return self.projections.values(inputs) - self.projections.offsets
 
     def names(self, encoder: TableEncoder) -> list[str]:
@@ -78,7 +77,7 @@ class ClusterFeatures:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def values(self, inputs: np.ndarray) -> np.ndarray:
+    def features(self, inputs: np.ndarray) -> np.ndarray:
         z = self.projections.values(inputs)[:, self.lines]
         if self.slopes is None:
             return ((z > self.lows) & (z <= self.highs)) * self.heights
@@ -117,7 +116,7 @@ class KernelFeatures:
     def __len__(self) -> int:
         return len(self.betas)
 
-    def values(self, inputs: np.ndarray) -> np.ndarray:
+    def features(self, inputs: np.ndarray) -> np.ndarray:
         return kernel_values(self.kind, self.space.points(inputs), self.centres, self.betas)
 
     def names(self, encoder: TableEncoder) -> list[str]:
@@ -149,7 +148,7 @@ def kernel_values(kind: str, points: np.ndarray, centres: np.ndarray, betas: np.
     return 1 / (1 + scaled) if kind == "cauchy" else decay(scaled, 1.0)
 
 
-Family = ColumnFeatures | ProjectionFeatures | ClusterFeatures | KernelFeatures
+Features = ColumnFeatures | ProjectionFeatures | ClusterFeatures | KernelFeatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,18 +156,11 @@ class SupportModel:
     """`statistics` has a row for each feature: the `STATISTICS` by which it was selected."""
 
     encoder: TableEncoder
-    parts: tuple[Family, ...]
+    parts: tuple[Features, ...]
     statistics: np.ndarray
 
     def features(self, X: Any) -> np.ndarray:
-        inputs = self.encoder.encode(X)
-        features = np.empty((len(inputs), len(self.statistics)))
-
-        def fill(rows: slice) -> None:
-            np.concatenate([part.values(inputs[rows]) for part in self.parts], axis=1, out=features[rows])
-
-        thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
-        return features
+        return feature_matrix(self.parts, self.encoder.encode(X))
 
     def feature_names(self) -> list[str]:
         """The features in words, numbered so that they differ even where the words are cut short."""

@@ -7,7 +7,7 @@ from scipy.special import entr
 from scipy.stats import rankdata
 
 from featlift.jit import compiled
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.simd import u64
 
 AUTO = "auto"

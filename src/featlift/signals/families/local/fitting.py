@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.linear.ridge import fit_ridge
-from featlift.linear.targets import Targets
-from featlift.model.model import Candidate
+from featlift.linear.ridge.held_out import excuse, lonely_rows, squared_error
+from featlift.linear.ridge.spectral import fit_ridge
+from featlift.losses.base import Loss
+from featlift.losses.classes import LogLoss
+from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
 from featlift.signals.block import moments
-from featlift.signals.families.means.block import LocalBlock, window_means, with_lifted
+from featlift.signals.families.local.block import LocalBlock, with_lifted
+from featlift.signals.families.means.block import MeanBlock, window_means
 from featlift.signals.families.rhythms.covariance import (
     summed_covariance,
     whitening_of,
@@ -21,6 +24,10 @@ from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import Plan, plans_for
 from featlift.signals.lifting.pyramid import Grid, max_levels
 from featlift.signals.lifting.training import BinarySubproblem, fit_stage
+from featlift.signals.training import SignalTraining
+from featlift.training.family import Family
+from featlift.training.stacking import Candidate, Stack
+from featlift.training.validation import ValidationPlan
 
 _MOST_WINDOWS, _MOST_SPATIAL_FILTERS, _MOST_CONTESTS, _MOST_FEATURES = 64, 4, 6, 320
 _FOLDS = 5
@@ -40,11 +47,33 @@ class _LiftingSettings:
     kernel: str = "linear"
 
 
+@dataclass(frozen=True, kw_only=True)
+class LocalClassifiers(Family):
+    """Tried on signals enough to learn them, where window means come within `margin` of the best."""
+
+    losses: tuple[type[Loss], ...] = (LogLoss,)
+    least_rows: int = 150
+    margin: float = 0.15
+
+    def supports(self, training: SignalTraining) -> bool:
+        return super().supports(training) and training.can_compare and len(training) >= self.least_rows
+
+    def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
+        scored, rows = training.scored, training.linear_rows
+        losses = [(squared_error(part.held_out, scored), type(part.blocks[0])) for part in stack.candidates]
+        least, guessing = min(loss for loss, _ in losses), squared_error(scored.mean(scored.values), scored)
+        allowance = min(self.margin * least, max((guessing - least) / 2, 0.04 * guessing))
+        if not any(kind is MeanBlock and loss <= least + allowance for loss, kind in losses):
+            return []
+        found = fit_local(training.inputs[rows], training.targets[rows], training.rng("local"))
+        return [replace(found, held_out=found.held_out[: training.n_scored])]
+
+
 def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -> Candidate:
     """Filters and local classifiers learn from the labels, so the held-out scores come from folds."""
     width = -(-signals.shape[2] // _MOST_WINDOWS)
     count = signals.shape[2] // width
-    windows, folds = window_means(signals, width, count), targets.folds(_FOLDS, rng)
+    windows, folds = window_means(signals, width, count), ValidationPlan.settled(targets).folds(_FOLDS, rng)
     encoder = GridEncoder(Layout(1, count, False), (count,), False, False)
     plan = plans_for(encoder, _LiftingSettings(min(3, max_levels(count))))[0]
     held_out = np.empty(targets.values.shape)
@@ -57,7 +86,7 @@ def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -
         return block, bias
 
     block, bias = thread_map(fit, [-1, *np.unique(folds)])[0]
-    return Candidate((block,), bias, held_out)
+    return Candidate((block,), bias, excuse(held_out, lonely_rows(targets), targets))
 
 
 def _fit_lifting(

@@ -10,7 +10,6 @@ from featlift.errors import require
 from featlift.model.block import Term
 from featlift.signals.block import Shape, SignalBlock
 from featlift.signals.encoder import SignalEncoder, row_tasks
-from featlift.signals.lifting.stage import Stage
 
 
 def window_means(signals: np.ndarray, width: int, count: int) -> np.ndarray:
@@ -25,7 +24,7 @@ def window_means(signals: np.ndarray, width: int, count: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class WindowBlock(SignalBlock):
+class MeanBlock(SignalBlock):
     """Each channel's mean over windows of `width` samples. `average` is their mean in training."""
 
     family = "window means"
@@ -93,62 +92,3 @@ class WindowBlock(SignalBlock):
             fits and self.average.shape == (channels, length // self.width),
             "its windows do not fit its signals",
         )
-
-
-@dataclass(frozen=True, eq=False)
-class LocalBlock(WindowBlock):
-    """The window means of learned spatial filters, and the discriminative lifting's classifiers on them.
-
-    `spatial` is (filters, channels). `kept` picks from the columns of `with_lifted`.
-    """
-
-    family = "local classifiers"
-
-    spatial: np.ndarray
-    stages: tuple[Stage, ...]
-    kept: np.ndarray
-
-    def of_windows(self, windows: np.ndarray) -> np.ndarray:
-        return with_lifted(self.stages, self.spatial @ windows)[:, self.kept]
-
-    def _window_weights(self) -> np.ndarray:
-        size = len(self.spatial) * self.average.shape[1]
-        filters = (
-            with_lifted(self.stages, np.eye(size).reshape(size, len(self.spatial), -1))[:, self.kept]
-            @ self.weights
-        )
-        return np.tensordot(self.spatial.T, filters.reshape(len(self.spatial), self.average.shape[1], -1), 1)
-
-    def feature_names(self, encoder: SignalEncoder) -> list[str]:
-        grid, channels = self.stages[0].grid, [encoder.channel_words(mix) for mix in self.spatial]
-        (firsts, lasts), levels, names = grid.supports(), grid.places()[0], []
-        shape = 1 + len(self.stages), len(channels), len(grid)
-        for stage, spatial, place in zip(*np.unravel_index(self.kept, shape), strict=True):
-            if stage:
-                span, error = (firsts[place], lasts[place]), self.stages[stage - 1].errors[spatial, place]
-                noun = f"local classifier (level {levels[place]}, error {error:.0%})"
-            else:
-                span, noun = (place, place), "filtered mean"
-            names.append(f"{channels[spatial]}{encoder.layout.span(*self._samples(*span))}: {noun}")
-        return names
-
-    def check(self, encoder: SignalEncoder) -> None:
-        self._check_windows(encoder)
-        require(
-            self.stages and self.spatial.shape[1:] == self.average.shape[:1], "its spatial filters do not fit"
-        )
-        for stage in self.stages:
-            stage.check(len(self.spatial), self.average.shape[1])
-        count = (1 + len(self.stages)) * self.stages[0].bias.size
-        fits = (
-            self.kept.ndim == 1
-            and self.kept.dtype.kind == "i"
-            and ((self.kept >= 0) & (self.kept < count)).all()
-        )
-        require(fits, "it names local classifiers that it lacks")
-        self._require_count(len(self.kept))
-
-
-def with_lifted(stages: tuple[Stage, ...], windows: np.ndarray) -> np.ndarray:
-    """The flattened windows, then each stage's coefficients."""
-    return np.hstack([windows, *(stage.apply(windows) for stage in stages)]).reshape(len(windows), -1)

@@ -9,21 +9,21 @@ import numpy as np
 from featlift.errors import require
 from featlift.jit import compiled
 from featlift.model.block import Attributions, Term, weight_sizes
-from featlift.tables.block import TableBlock, background_of
+from featlift.tables.block import TableBlock
 from featlift.tables.families.kernels.distances import add_products
 from featlift.tables.families.space import GAP, NUMBER
 from featlift.tables.schema.encoder import TableEncoder
 
-WINDOW = -3
+WINDOW, LINE = -3, -4
 
 
 @dataclass(frozen=True, eq=False)
-class WindowBlock(TableBlock):
+class AdditiveBlock(TableBlock):
     """Feature i reads column `columns[i]`, and had the standard deviation `spreads[i]` in training.
 
     By `codes[i]`, it is 1 for that category or for a `GAP`. Or it is how far the value has come from
     `lows[i]` to `highs[i]`, from 0 to 1, with `fills[i]` for a gap: a `NUMBER` spans its column, and a
-    `WINDOW` a part of it.
+    `WINDOW` a part of it. A `LINE` is the value itself. `fills` are also the features' means in training.
     """
 
     columns: np.ndarray
@@ -43,7 +43,9 @@ class WindowBlock(TableBlock):
         names = []
         for place, code, low, high in zip(self.columns, self.codes, self.lows, self.highs, strict=True):
             column = encoder.columns[place]
-            if code in (NUMBER, WINDOW):
+            if code == LINE:
+                names.append(column.name)
+            elif code in (NUMBER, WINDOW):
                 names.append(f"{column.name} from {column.show(low)} to {column.show(high)}")
             else:
                 names.append(f"{column.name} is {column.show(np.nan if code == GAP else code)}")
@@ -55,7 +57,7 @@ class WindowBlock(TableBlock):
         return list(map(Term, self.feature_names(encoder), families, importances, self.weights))
 
     def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
-        means = self.features(background_of(encoder)).mean(axis=0, dtype=np.float64)
+        means = self.fills if encoder.background is None else self.features(encoder.background).mean(axis=0)
         values = np.zeros((*inputs.shape, self.weights.shape[1]))
         for column, feature, weights in zip(
             self.columns, (self.features(inputs) - means).T, self.weights, strict=True
@@ -73,8 +75,7 @@ class WindowBlock(TableBlock):
         require(
             all(vector.shape == (len(self.weights),) for vector in vectors)
             and self.columns.dtype == self.codes.dtype == np.int64
-            and ((self.columns >= 0) & (self.columns < encoder.n_inputs) & (self.codes >= WINDOW)).all()
-            and encoder.background is not None,
+            and ((self.columns >= 0) & (self.columns < encoder.n_inputs) & (self.codes >= LINE)).all(),
             "its windows do not match its columns",
         )
 
@@ -88,13 +89,13 @@ def _features(
     highs: np.ndarray,
     fills: np.ndarray,
 ) -> np.ndarray:
-    features = np.empty((len(inputs), len(columns)), np.float32)
+    features = np.empty((len(inputs), len(columns)))
     for row in range(len(inputs)):
         for i in range(len(columns)):
             value = inputs[row, np.uint64(columns[i])]
-            ramp = (
-                fills[i] if np.isnan(value) else min(max((value - lows[i]) / (highs[i] - lows[i]), 0.0), 1.0)
-            )
-            is_set = np.isnan(value) if codes[i] == GAP else value == codes[i]
-            features[row, i] = ramp if codes[i] == NUMBER or codes[i] == WINDOW else is_set
+            is_gap = np.isnan(value)
+            ramp = min(max((value - lows[i]) / (highs[i] - lows[i]), 0.0), 1.0)
+            amount = fills[i] if is_gap else value if codes[i] == LINE else ramp
+            is_set = is_gap if codes[i] == GAP else value == codes[i]
+            features[row, i] = is_set if codes[i] >= 0 or codes[i] == GAP else amount
     return features

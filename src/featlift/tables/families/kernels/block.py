@@ -12,8 +12,7 @@ from featlift.jit import compiled
 from featlift.model.block import Attributions, Term
 from featlift.parallel import slices, thread_map
 from featlift.simd import exp_negative, f32
-from featlift.tables.block import background_of, product_shares, quadrature
-from featlift.tables.crowd import GroupedBlock
+from featlift.tables.block import GroupedBlock, background_of, product_shares, quadrature
 from featlift.tables.families.kernels.distances import add_products, kernels
 from featlift.tables.families.space import Space
 from featlift.tables.schema.encoder import TableEncoder

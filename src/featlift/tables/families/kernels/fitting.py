@@ -1,4 +1,4 @@
-"""Fit kernels with the width and penalty that a pilot chose."""
+"""Kernel ridge regression on Nystroem centres, with the width and penalty that a few rows chose."""
 
 from __future__ import annotations
 
@@ -7,85 +7,152 @@ from functools import partial
 
 import numpy as np
 
-from featlift.linear.targets import Targets
-from featlift.model.model import Candidate
+from featlift.linear.ridge.nystroem import Basis, Solution, solve
+from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.progress import advance
-from featlift.tables.crowd import spread_of
-from featlift.tables.families.kernels.bandwidth import Pilot
+from featlift.tables.block import spread_of
+from featlift.tables.families.kernels.bandwidth import Bandwidth, search_bandwidth
+from featlift.tables.families.kernels.basis import KernelBasis
 from featlift.tables.families.kernels.block import KernelBlock
 from featlift.tables.families.kernels.centres import group_means
-from featlift.tables.families.kernels.solver import Basis, Solution, solve
+from featlift.tables.families.kernels.relevance import with_relevance
 from featlift.tables.families.space import Space
 from featlift.tables.streaming.refinement import Refinable, Totals
-from featlift.tables.training import Training
+from featlift.tables.training import TableTraining
+from featlift.training.family import Family
+from featlift.training.stacking import Candidate, Stack
 
+_MOST_CENTRES = 2048
 # The curvature is estimated well from this many rows for each centre.
-_ROWS_PER_CENTRE_SOLVED = 16
-_LEAST_ROWS_SOLVED = 12_000
+_ROWS_PER_CENTRE_SOLVED, _LEAST_ROWS_SOLVED = 16, 12_000
 
 
-def useful_centres(training: Training, pilot: Pilot) -> int:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KernelCandidate(Refinable):
+    bandwidth: Bandwidth
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernels(Family):
+    """With a `power` of 2, Gaussian kernels on standardised values. With 1, Laplace kernels on ranks.
+
+    Until they have shown their worth, rows times centres stay under `trial_values`.
+    """
+
+    names: tuple[str, ...] = ("kernels",)
+    power: int
+    trial_values: float = 5.5e6
+    least_trial_centres: int = 400
+    learns_relevance: bool = True
+
+    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+        settings, space = training.settings, Space.of(training, ranked=self.power == 1)
+        if not (
+            bandwidth := search_bandwidth(training.linearised, space, self.power, settings.rows_per_centre)
+        ):
+            return []
+        if self.learns_relevance:
+            bandwidth = with_relevance(training.linearised, bandwidth)
+        count = _useful_centres(training, bandwidth)
+        is_alone = settings.families == set(self.names) or settings.rows_per_centre == 1
+        if not is_alone or len(training) >= 8000:
+            count = min(count, max(self.least_trial_centres, int(self.trial_values / len(training))))
+        return [_fit_kernels(training, bandwidth, count)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoreCentres(Family):
+    """Kernels are costly on large tables, so only the better one, if it counts, gets all its centres."""
+
+    least_share: float = 0.3
+    searched_rows: int = 2400
+
+    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+        kernels = [candidate for candidate in stack.candidates if isinstance(candidate, KernelCandidate)]
+        if not kernels or stack.share(best := max(kernels, key=stack.share)) < self.least_share:
+            return []
+        first = bandwidth = best.bandwidth
+        if len(training) > 3 * self.searched_rows:
+            start = first.plain_space, first.basis.power, first.rows_per_centre
+            bandwidth = search_bandwidth(training.linearised, *start, self.searched_rows, first.rung) or first
+        count = min(_useful_centres(training, bandwidth), len(training) // bandwidth.rows_per_centre)
+        if count <= len(best.blocks[0]) * (1 if training.settings.n_centres else 1.25):
+            return []
+        return [replace(_fit_kernels(training, bandwidth, count), replaces=(best,))]
+
+
+def _useful_centres(training: TableTraining, bandwidth: Bandwidth) -> int:
     """Centres beyond a few for each effective parameter add nothing. Those grow with the rows."""
-    growth = len(training) / len(pilot.fit.held_out)
-    return int(max(len(pilot.basis), 2 * pilot.fit.freedom * growth**0.7))
+    settings, growth = training.settings, len(training) / len(bandwidth.rows)
+    useful = int(max(len(bandwidth.basis), 2 * bandwidth.fit.freedom * growth**0.7))
+    wanted = _MOST_CENTRES if settings.rows_per_centre == 1 else min(useful, _MOST_CENTRES)
+    return settings.n_centres or min(wanted, settings.budget.centres)
 
 
-def cheap_centres(training: Training) -> int:
-    """The centres that can be tried before kernels have shown their worth."""
-    return max(400, int(5.5e6 / len(training)))
-
-
-def fit_kernels(training: Training, pilot: Pilot, n_centres: int) -> Candidate:
-    fit, size, n_scored = pilot.fit, pilot.rows_per_centre, len(training.folds)
-    if len(fit.held_out) == len(training) and len(pilot.basis) == min(n_centres, len(training) // size):
-        block = KernelBlock(
-            fit.weights, spread_of(fit.held_out), pilot.space, pilot.basis.centres, pilot.basis.power, size
-        )
+def _fit_kernels(training: TableTraining, bandwidth: Bandwidth, n_centres: int) -> Candidate:
+    fit, size, n_scored = bandwidth.fit, bandwidth.rows_per_centre, training.n_scored
+    if len(bandwidth.rows) == len(training) and len(bandwidth.basis) == min(n_centres, len(training) // size):
+        block = _block(bandwidth, bandwidth.basis, fit.weights, spread_of(fit.held_out))
         return Candidate((block,), fit.bias, fit.held_out[:n_scored])
     advance("kernels", 0, 0)
     rows = training.fitting_rows(max(_LEAST_ROWS_SOLVED, _ROWS_PER_CENTRE_SOLVED * n_centres))
-    points, mean = pilot.space.points(training.inputs[rows]), training.targets.mean(training.targets.values)
-    targets = _centred(training.targets[rows], mean)
+    points, targets = bandwidth.space.points(training.inputs[rows]), training.linearised.targets
+    mean = targets.mean(targets.values)
+    targets = _centred(targets[rows], mean)
     spread_out = points[:: max(1, len(points) // (2 * n_centres * size))]
-    basis = Basis(group_means(spread_out, n_centres, size), pilot.basis.power, training.device)
-    penalty = fit.penalty * (len(points) / len(fit.held_out)) ** -0.25
-    fitted = _Fitted(training, pilot, mean, solve(basis, points, targets, penalty))
+    basis = KernelBasis(training.device, group_means(spread_out, n_centres, size), bandwidth.basis.power)
+    solution = solve(basis, points, targets, fit.penalty * (len(points) / len(bandwidth.rows)) ** -0.25)
+    fitted = _Fitted(training, bandwidth, basis, mean, solution, training.targets.weights[rows].sum())
     if rows.start == 0:
-        return fitted.candidate(fitted.solution.held_out(points[:n_scored], targets[:n_scored]) + mean)
+        return fitted.candidate(solution.held_out(points[:n_scored], targets[:n_scored]) + mean)
     if rows.stop >= len(training):
         return fitted.candidate()
     inputs, targets = training.inputs[n_scored:], training.targets[n_scored:]
-    return fitted.refined(Totals(fitted.summer(inputs, targets), targets.weights.sum(), len(targets)))
+    return fitted.refined(Totals(fitted.accumulator(inputs, targets), targets.weights.sum(), len(targets)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Fitted:
-    training: Training
-    pilot: Pilot
+    """`weight` is that of the rows which the solution's curvature comes from."""
+
+    training: TableTraining
+    bandwidth: Bandwidth
+    basis: KernelBasis
     mean: np.ndarray
     solution: Solution
+    weight: float
 
     @property
-    def summer(self) -> partial[np.ndarray]:
-        return partial(
-            _residual_sums, self.pilot.space, self.solution.basis, self.solution.weights, self.mean
-        )
+    def accumulator(self) -> partial[np.ndarray]:
+        return partial(_residual_sums, self.bandwidth.space, self.basis, self.solution.weights, self.mean)
 
     def refined(self, totals: Totals) -> Candidate:
-        return replace(self, solution=self.solution.improved(totals)).candidate()
+        solution = self.solution.improved(
+            totals.sums * (self.weight / totals.weight), self.weight / totals.n_rows
+        )
+        return replace(self, solution=solution).candidate()
 
     def candidate(self, held_out: np.ndarray | None = None) -> Candidate:
         """Without `held_out`, the scored rows took no part in the fit, and are simply scored."""
-        basis, pilot = self.solution.basis, self.pilot
-        block = KernelBlock(
-            self.solution.weights, 0.0, pilot.space, basis.centres, basis.power, pilot.rows_per_centre
-        )
+        block = _block(self.bandwidth, self.basis, self.solution.weights, 0.0)
         if held_out is None:
-            held_out = self.training.scores_of(block, self.mean, slice(len(self.training.folds)))
-        return Refinable(
-            (replace(block, spread=spread_of(held_out)),), self.mean, held_out, self.summer, self.refined
+            held_out = self.training.scores_of(block, self.mean, slice(self.training.n_scored))
+        blocks = (replace(block, spread=spread_of(held_out)),)
+        return KernelCandidate(
+            blocks,
+            self.mean,
+            held_out,
+            accumulator=self.accumulator,
+            refined=self.refined,
+            bandwidth=self.bandwidth,
         )
+
+
+def _block(bandwidth: Bandwidth, basis: KernelBasis, weights: np.ndarray, spread: float) -> KernelBlock:
+    return KernelBlock(
+        weights, spread, bandwidth.space, basis.centres, basis.power, bandwidth.rows_per_centre
+    )
 
 
 def _centred(targets: Targets, mean: np.ndarray) -> Targets:
@@ -96,6 +163,8 @@ def _residual_sums(
     space: Space, basis: Basis, weights: np.ndarray, mean: np.ndarray, inputs: np.ndarray, targets: Targets
 ) -> np.ndarray:
     def summed(rows: slice) -> np.ndarray:
-        return basis.residual_sums(weights, space.points(inputs[rows]), _centred(targets[rows], mean))
+        return basis.residual_sums(
+            weights, space.points(inputs[rows]), _centred(targets[rows].linearised(), mean)
+        )
 
     return np.sum(thread_map(summed, slices(len(inputs), 16_384 if basis.device.is_torch else 4608)), axis=0)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from featlift.linear.ridge import rescaled_error
-from featlift.tables.families.kernels.bandwidth import Pilot, run_pilot
-from featlift.tables.training import Training
+from featlift.linear.ridge.held_out import rescaled_error
+from featlift.tables.families.kernels.bandwidth import Bandwidth, search_bandwidth
+from featlift.tables.training import TableTraining
 
 _ROUNDS = 2
 _LEAST_GAIN, _LEAST_GAIN_ON_CLASSES = 0.02, 0.08
@@ -15,42 +15,44 @@ _SLOPE_CELLS = 2**21
 _JUDGING_ROWS = 1500
 
 
-def with_relevance(training: Training, pilot: Pilot) -> Pilot:
+def with_relevance(training: TableTraining, bandwidth: Bandwidth) -> Bandwidth:
     """Stretch each coordinate by how much the fit changes along it, while that clearly lowers the error.
 
     The stretch is learned from the targets, which flatters leave-one-out. Classes are too noisy to bear
     that, so they need rows to spare as judges.
     """
-    judges = np.delete(np.arange(len(training)), pilot.rows)[:_JUDGING_ROWS]
-    has_judges = len(judges) >= 2 * len(pilot.rows)
-    if training.targets.are_classes and not has_judges:
-        return pilot
+    judges = np.delete(np.arange(len(training)), bandwidth.rows)[:_JUDGING_ROWS]
+    has_judges = len(judges) >= 2 * len(bandwidth.rows)
+    if training.targets.has_classes and not has_judges:
+        return bandwidth
 
-    def error(pilot: Pilot) -> float:
+    def error(bandwidth: Bandwidth) -> float:
         if not has_judges:
-            return pilot.fit.loss
-        values = pilot.basis.at(pilot.space.points(training.inputs[judges]))
-        return rescaled_error(values @ pilot.fit.weights + pilot.fit.bias, training.targets[judges])
+            return bandwidth.fit.loss
+        values = bandwidth.basis.at(bandwidth.space.points(training.inputs[judges]))
+        return rescaled_error(values @ bandwidth.fit.weights + bandwidth.fit.bias, training.targets[judges])
 
-    least, margin = error(pilot), _LEAST_GAIN_ON_CLASSES if training.targets.are_classes else _LEAST_GAIN
+    least, margin = error(bandwidth), _LEAST_GAIN_ON_CLASSES if training.targets.has_classes else _LEAST_GAIN
     for _ in range(_ROUNDS):
-        sizes = _slope_sizes(pilot, training.inputs[pilot.rows])
-        space = pilot.plain_space.stretched((sizes / (sizes.mean() or 1) + _FLOOR) ** 0.5)
-        trial = run_pilot(training, space, pilot.basis.power, pilot.rows_per_centre, first_rung=pilot.rung)
+        sizes = _slope_sizes(bandwidth, training.inputs[bandwidth.rows])
+        space = bandwidth.plain_space.stretched((sizes / (sizes.mean() or 1) + _FLOOR) ** 0.5)
+        trial = search_bandwidth(
+            training, space, bandwidth.basis.power, bandwidth.rows_per_centre, first_rung=bandwidth.rung
+        )
         if not trial or (loss := error(trial)) > least * (1 - margin):
             break
-        pilot, least = trial, loss
-    return pilot
+        bandwidth, least = trial, loss
+    return bandwidth
 
 
-def _slope_sizes(pilot: Pilot, inputs: np.ndarray) -> np.ndarray:
+def _slope_sizes(bandwidth: Bandwidth, inputs: np.ndarray) -> np.ndarray:
     """For each coordinate, the scores' summed squared slope times its variance."""
-    points = pilot.space.points(inputs[: np.clip(_SLOPE_CELLS // pilot.basis.centres.size, 16, 200)])
-    values, weights = pilot.basis.at(points), pilot.fit.weights.astype(np.float32)
+    points = bandwidth.space.points(inputs[: np.clip(_SLOPE_CELLS // bandwidth.basis.centres.size, 16, 200)])
+    values, weights = bandwidth.basis.at(points), bandwidth.fit.weights.astype(np.float32)
     sizes = np.empty(points.shape[1])
-    for place, centres in enumerate(pilot.basis.centres):
+    for place, centres in enumerate(bandwidth.basis.centres):
         offsets = points[:, place, None] - centres
         sizes[place] = (
-            ((offsets if pilot.basis.power == 2 else np.sign(offsets)) * values @ weights) ** 2
+            ((offsets if bandwidth.basis.power == 2 else np.sign(offsets)) * values @ weights) ** 2
         ).sum()
     return sizes * points.var(axis=0)

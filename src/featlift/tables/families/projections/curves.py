@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.linear.logistic import LinearFit, fit_logistic
-from featlift.linear.targets import Targets
+from featlift.linear.glm import LinearFit, fit_glm
+from featlift.losses.targets import Targets
 from featlift.tables.families.projections.knots import Knots
 
 TURN = 2 * np.pi
@@ -52,7 +52,7 @@ class Curves:
         return cls(
             directions,
             knots,
-            fit_logistic(_features(points, directions, knots), targets, penalty, tolerance=0.05),
+            fit_glm(_features(points, directions, knots), targets, penalty, tolerance=0.05),
         )
 
     @classmethod
@@ -65,7 +65,7 @@ class Curves:
             prunes = step == _PRUNING_STEP
             turned = [best._turned(place, points, targets, prunes) for place in range(len(directions))]
             trial = cls.of(points, targets, turned, penalty)
-            allowance = _LEAST_STANDARD_ERRORS * (best._size - trial._size) * _noise(best.fit, targets)
+            allowance = _LEAST_STANDARD_ERRORS * (best._size - trial._size) * best._noise(targets)
             if trial.fit.loss < best.fit.loss + allowance:
                 best = trial
         return best
@@ -84,6 +84,9 @@ class Curves:
     def scores(self, points: np.ndarray) -> np.ndarray:
         return _features(points, self.directions, self.knots) @ self.fit.weights + self.fit.bias
 
+    def _noise(self, targets: Targets) -> float:
+        return targets.loss.dispersion(self.fit.residuals, self.fit.curvatures)
+
     def _turned(self, place: int, points: np.ndarray, targets: Targets, prunes: bool) -> Direction:
         """One Gauss-Newton step in a direction's coordinates."""
         direction, knots, weights = self.directions[place], self.knots[place], self.weights[place]
@@ -98,16 +101,11 @@ class Curves:
         centred = points[:, used] - stiffness @ points[:, used] / (stiffness.sum() + 1e-12)
         inverse = np.linalg.inv((centred.T * stiffness) @ centred + np.eye(len(used)))
         moved = direction.vector[used] + inverse @ (pulls @ centred)
-        errors = np.sqrt(np.diag(inverse) * _noise(self.fit, targets))
+        errors = np.sqrt(np.diag(inverse) * self._noise(targets))
         is_needed = np.abs(moved) >= _LEAST_STANDARD_ERRORS * errors
         vector = np.zeros_like(direction.vector)
         vector[used] = moved * is_needed if prunes and is_needed.any() else moved
         return replace(direction, vector=vector)
-
-
-def _noise(fit: LinearFit, targets: Targets) -> float:
-    """The unit in which the loss is a log likelihood."""
-    return 1.0 if targets.are_classes else 2 * fit.loss / targets.weights.sum()
 
 
 def _features(points: np.ndarray, directions: list[Direction], knots: list[Knots | None]) -> np.ndarray:

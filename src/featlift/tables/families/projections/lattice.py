@@ -46,6 +46,14 @@ def lattice_frequencies(
     return np.vstack(found)
 
 
+def snapped(frequency: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The nearest frequencies that are a whole sum modulo each prime, on values `steps` apart."""
+    primes = np.array(_PRIMES)[:, None]
+    units = 2 * np.pi / primes / np.where(np.isfinite(steps), steps, 1)
+    residues = np.rint(frequency / units) % primes * np.isfinite(steps)
+    return (residues - primes * (residues > primes // 2)) * units
+
+
 def _readings(values: np.ndarray, steps: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """Ways to read the columns as residues: (prime, residues, the step between whole numbers)."""
     offsets = np.nan_to_num(values - np.fmin.reduce(values))

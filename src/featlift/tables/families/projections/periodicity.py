@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.linear.ridge import fit_ridge
-from featlift.linear.targets import Targets
+from featlift.linear.ridge.spectral import fit_ridge
+from featlift.losses.squared import Squared
+from featlift.losses.targets import Targets
 from featlift.tables.families.projections.curves import TURN, Curves, Direction
-from featlift.tables.families.projections.lattice import lattice_frequencies, lattice_steps
+from featlift.tables.families.projections.lattice import lattice_frequencies, lattice_steps, snapped
 from featlift.tables.families.projections.waves import best_wave, powers
 
-PILOT_ROWS = 4096
+SEARCHED_ROWS = 4096
 _QUICK_ROWS, _STARTS = 1024, 1500
 _THOROUGH_EFFORT = 8
 _MOST_WAVES, _MOST_OUTPUTS, _MOST_AXES = 3, 4, 32
@@ -27,7 +28,7 @@ _PENALTIES = np.array([0.01, 1, 10, 1000])
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SearchRows:
     """Rows as standardised `points`, and as `values` with gaps, of which a point is `scales` times.
 
     Rows that are `held_back` only judge what the others found.
@@ -39,13 +40,13 @@ class Sample:
     targets: Targets
     held_back: np.ndarray
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Sample:
-        return Sample(
+    def __getitem__(self, rows: slice | np.ndarray) -> SearchRows:
+        return SearchRows(
             self.points[rows], self.values[rows], self.scales, self.targets[rows], self.held_back[rows]
         )
 
 
-def find_directions(sample: Sample, rng: np.random.Generator) -> list[Direction]:
+def find_directions(sample: SearchRows, rng: np.random.Generator) -> list[Direction]:
     """The directions that held-back rows confirm; if there are any, also the trend beneath them."""
     quick = sample[:_QUICK_ROWS]
     linear = fit_ridge(quick.points, quick.targets, _PENALTIES)
@@ -70,7 +71,7 @@ def find_directions(sample: Sample, rng: np.random.Generator) -> list[Direction]
                 break
         else:
             break
-        left = replace(sample.targets, values=residuals, are_classes=False)
+        left = replace(sample.targets, values=residuals, loss=Squared())
         found.append(_shaped(direction, sample.points, left))
         residuals = residuals - Curves.of(sample.points, left, found[-1:]).scores(sample.points)
     if found and has_trend:
@@ -88,7 +89,7 @@ def linear_axes(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _is_confirmed(
-    direction: Direction, sample: Sample, residuals: np.ndarray, least: float, must_repeat: bool
+    direction: Direction, sample: SearchRows, residuals: np.ndarray, least: float, must_repeat: bool
 ) -> bool:
     """Whether the wave explains more than `least` of the residuals' variance on the held-back rows.
 
@@ -116,7 +117,7 @@ def _is_confirmed(
 
 
 def _propose_wave(
-    sample: Sample, residuals: np.ndarray, guesses: np.ndarray, effort: int, rng: np.random.Generator
+    sample: SearchRows, residuals: np.ndarray, guesses: np.ndarray, effort: int, rng: np.random.Generator
 ) -> Direction:
     residuals = (residuals - sample.targets.mean(residuals)) * sample.targets.weights[:, None]
     largest = np.argsort(-residuals.var(axis=0), kind="stable")[:_MOST_OUTPUTS]
@@ -126,6 +127,7 @@ def _propose_wave(
         lattice_frequencies(sample.values, steps, _alike_rows(sample.targets), effort, rng) / sample.scales
     )
     climbed = best_wave(sample.points, residuals, steps * sample.scales, guesses, effort * _STARTS, rng)
+    exact = np.vstack([exact, snapped(climbed, steps * sample.scales)])
     waves = np.vstack([exact, climbed])
     heights = powers(sample.points, residuals, waves.astype(np.float32))
     heights[-1] *= 0.9  # Climbing also fits a little of the noise.
@@ -137,7 +139,7 @@ def _propose_wave(
 
 def _alike_rows(targets: Targets) -> list[np.ndarray]:
     """The rows of the two commonest classes, or those with the lowest and the highest numbers."""
-    if targets.are_classes:
+    if targets.has_classes:
         codes = targets.codes
         return [np.flatnonzero(codes == code) for code in np.argsort(-np.bincount(codes), kind="stable")[:2]]
     order = np.argsort(targets.values[:, 0], kind="stable")

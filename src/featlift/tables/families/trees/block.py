@@ -10,8 +10,7 @@ import numpy as np
 from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
 from featlift.parallel import slices, thread_map
-from featlift.tables.block import background_of, quadrature
-from featlift.tables.crowd import GroupedBlock
+from featlift.tables.block import GroupedBlock, background_of, quadrature
 from featlift.tables.families.bins import find_bins
 from featlift.tables.families.trees import conditions as boxes
 from featlift.tables.families.trees.trees import Trees, add_leaf_values, find_leaves

@@ -1,93 +1,59 @@
-"""Gradient boosting's inner loop."""
+"""The inner loop of gradient boosting (Friedman 2001), with Newton steps in the leaves."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from featlift.jit import compiled
-from featlift.linear.targets import Targets
-from featlift.simd import LANES, exp_negative, f32, u64
+from featlift.losses.targets import Targets
+from featlift.simd import LANES, f32, u64
 from featlift.tables.families.trees.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
 from featlift.tables.families.trees.trees import add_leaf_values, descend
 
-# In log odds. Unbounded steps diverge where a class is very rare.
-_MAX_STEP = 4.0
 _ROWS_AT_ONCE = 1024
 
 
-class Goal(NamedTuple):
-    """Targets in float32, to be fitted under the log loss or else the squared error."""
+class CompiledTargets(NamedTuple):
+    """Targets as compiled loops take them. The loss's own loop is passed beside them."""
 
     values: np.ndarray
     weights: np.ndarray
-    is_log_loss: bool
+    parameter: np.float32
+    largest_step: float
 
     @classmethod
-    def of(cls, targets: Targets) -> Goal:
-        return cls(targets.values.astype(f32), targets.weights.astype(f32), targets.are_classes)
-
-    def slopes(self, scores: np.ndarray) -> np.ndarray:
-        """(rows, 2 * outputs): each row's weighted negative gradients, then its curvatures."""
-        slopes = np.empty((len(scores), 2 * scores.shape[1]), f32)
-        find_slopes(self, scores.astype(f32), np.arange(len(scores), dtype=np.int32), slopes)
-        return slopes
+    def of(cls, targets: Targets) -> CompiledTargets:
+        values, loss = targets.values.astype(f32, order="C"), targets.loss
+        return cls(values, targets.weights.astype(f32), f32(loss.parameter), loss.largest_step)
 
 
 @compiled
-def find_slopes(goal: Goal, scores: np.ndarray, rows: np.ndarray, slopes: np.ndarray) -> None:
-    values, weights, is_log_loss = goal
-    outputs = scores.shape[1]
-    # The exponentials get a loop of their own over all rows and classes, which vectorises.
-    powers = np.empty((len(rows), outputs), f32)
-    flat = powers.reshape(-1)
-    if outputs == 1:
+def newton_step(gradient: float, curvature: float, growth: Growth, largest: float) -> float:
+    return growth.rate * min(max(-gradient / (curvature + growth.penalty), -largest), largest)
+
+
+@compiled
+def _gather(source: np.ndarray, rows: np.ndarray, target: np.ndarray) -> None:
+    if source.shape[1] == 1:  # The inner loop would cost more than its body.
         for place in range(len(rows)):
-            flat[place] = scores[u64(rows[place]), 0]
-        for place in range(len(rows) if is_log_loss else 0):
-            odds = exp_negative(abs(flat[place]))
-            flat[place] = (f32(1) if flat[place] > 0 else odds) / (f32(1) + odds)
-        for place in range(len(rows)):
-            row, p = u64(rows[place]), flat[place]
-            slopes[place, 0] = weights[row] * (values[row, 0] - p)
-            slopes[place, 1] = weights[row] * (p * (f32(1) - p) if is_log_loss else f32(1))
+            target[place, 0] = source[u64(rows[place]), 0]
         return
     for place in range(len(rows)):
-        row = u64(rows[place])
-        top = scores[row, 0] if is_log_loss else f32(0)
-        for k in range(outputs if is_log_loss else 0):
-            top = max(top, scores[row, k])
-        for k in range(outputs):
-            powers[place, k] = top - scores[row, k]
-    for place in range(len(flat) if is_log_loss else 0):
-        flat[place] = exp_negative(flat[place])
-    for place in range(len(rows)):
-        row, total = u64(rows[place]), f32(0)
-        for k in range(outputs):
-            total += powers[place, k]
-        scale, weight = f32(1) / total if is_log_loss else f32(-1), weights[row]
-        for k in range(outputs):
-            p = powers[place, k] * scale
-            slopes[place, k] = weight * (values[row, k] - p)
-            slopes[place, u64(outputs + k)] = weight * (p * (f32(1) - p) if is_log_loss else f32(1))
+        for k in range(source.shape[1]):
+            target[place, k] = source[u64(rows[place]), k]
 
 
 @compiled
-def newton_step(gradient: float, curvature: float, growth: Growth, is_log_loss: bool) -> float:
-    step = gradient / (curvature + growth.penalty)
-    return growth.rate * (min(max(step, -_MAX_STEP), _MAX_STEP) if is_log_loss else step)
-
-
-@compiled
-def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
+def _fill_lanes(derivatives: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
     """More classes than lanes share them, with random partners and signs: a sketch of the gradient."""
-    outputs = slopes.shape[1] // 2
+    outputs = derivatives.shape[1] // 2
     if outputs == 1:  # The other lanes stay zero.
         for place in range(len(rows)):
             lanes[place, 0], lanes[place, CURVATURE], lanes[place, COUNT] = (
-                slopes[place, 0],
-                slopes[place, 1],
+                derivatives[place, 0],
+                derivatives[place, 1],
                 1,
             )
         return
@@ -102,19 +68,19 @@ def _fill_lanes(slopes: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: 
             lanes[place, lane] = 0
         curvature = f32(0)
         for k in range(outputs):
-            lanes[place, lane_of[k]] += signs[k] * slopes[place, k]
-            curvature += slopes[place, u64(outputs + k)]
+            lanes[place, lane_of[k]] += signs[k] * derivatives[place, k]
+            curvature += derivatives[place, u64(outputs + k)]
         lanes[place, CURVATURE], lanes[place, COUNT] = curvature, 1
 
 
 @compiled
-def _sum_rows(slopes: np.ndarray, rows: np.ndarray, start: int, stop: int, totals: np.ndarray) -> None:
+def _sum_rows(derivatives: np.ndarray, rows: np.ndarray, start: int, stop: int, totals: np.ndarray) -> None:
     if len(totals) < 2 * LANES:  # Sums in registers beat a short inner loop.
         for k in range(0, len(totals), 2):
             first = second = 0.0
             for place in range(start, stop):
                 row = u64(rows[u64(place)])
-                first, second = first + slopes[row, u64(k)], second + slopes[row, u64(k + 1)]
+                first, second = first + derivatives[row, u64(k)], second + derivatives[row, u64(k + 1)]
             totals[k], totals[k + 1] = first, second
         return
     for k in range(len(totals)):
@@ -122,13 +88,14 @@ def _sum_rows(slopes: np.ndarray, rows: np.ndarray, start: int, stop: int, total
     for place in range(start, stop):
         row = u64(rows[u64(place)])
         for k in range(len(totals)):
-            totals[k] += slopes[row, k]
+            totals[k] += derivatives[row, k]
 
 
 @compiled
 def boost(
     binned: Binned,
-    goal: Goal,
+    targets: CompiledTargets,
+    loss_loop: Any,
     samples: np.ndarray,
     scores: np.ndarray,
     growth: Growth,
@@ -146,7 +113,9 @@ def boost(
     sizes, all_columns = np.empty(n_trees, np.int64), np.empty(n_trees * 2 * most_leaves, np.int32)
     all_masks = np.empty((n_trees * most_leaves, words), u64)
     all_values, shares = np.empty((n_trees * most_leaves, outputs), f32), np.empty(n_trees * most_leaves, f32)
-    slopes, lanes = np.empty((n_rows, 2 * outputs), f32), np.zeros((n_rows, LANES), f32)
+    derivatives, lanes = np.empty((n_rows, 2 * outputs), f32), np.zeros((n_rows, LANES), f32)
+    own_scores, values = np.empty((n_rows, outputs), f32), np.empty((n_rows, outputs), f32)
+    weights = np.empty(n_rows, f32)
     codes = np.empty((n_rows, binned.codes.shape[1]), np.uint8)
     sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order)
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
@@ -155,13 +124,17 @@ def boost(
     n_nodes = n_leaves = 0
     for tree in range(n_trees):
         rows = samples[tree]
-        find_slopes(goal, scores, rows, slopes)
-        _fill_lanes(slopes, rows, state, lanes)
         for place in range(n_rows):
             places[place] = place
             if tree == 0 or rows[place] != samples[tree - 1, place]:
                 for column in range(codes.shape[1]):
                     codes[place, column] = binned.codes[u64(rows[place]), column]
+                for k in range(outputs):
+                    values[place, k] = targets.values[u64(rows[place]), k]
+                weights[place] = targets.weights[u64(rows[place])]
+        _gather(scores, rows, own_scores)
+        loss_loop(own_scores, values, weights, targets.parameter, derivatives)
+        _fill_lanes(derivatives, rows, state, lanes)
         columns, masks = np.zeros(2 * most_leaves, np.int32), np.zeros((2 * most_leaves, words), u64)
         size = sizes[tree] = grow_tree(
             sample, lanes, min(outputs, CURVATURE), places, growth, state, columns, masks, children, spans
@@ -172,9 +145,9 @@ def boost(
                 for word in range(words):
                     all_masks[n_nodes - n_leaves, word] = masks[node, word]
             else:
-                _sum_rows(slopes, places, spans[node, 0], spans[node, 1], totals)
+                _sum_rows(derivatives, places, spans[node, 0], spans[node, 1], totals)
                 for k in range(outputs):
-                    step = newton_step(totals[k], totals[outputs + k], growth, goal.is_log_loss)
+                    step = newton_step(totals[k], totals[outputs + k], growth, targets.largest_step)
                     all_values[n_leaves, k] = step
                 leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
                 n_leaves += 1

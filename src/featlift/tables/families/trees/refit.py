@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from featlift.jit import compiled
-from featlift.linear.targets import Targets
-from featlift.model.model import Candidate
+from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.simd import f32, u64
 from featlift.tables.families.trees.block import BoxBlock
-from featlift.tables.families.trees.boosting import Goal, find_slopes, newton_step
+from featlift.tables.families.trees.boosting import CompiledTargets, newton_step
 from featlift.tables.families.trees.growing import Growth
 from featlift.tables.families.trees.trees import Routes, add_leaf_values, find_leaves
 from featlift.tables.streaming.refinement import Totals
-from featlift.tables.training import Training
+from featlift.tables.training import TableTraining
+from featlift.training.stacking import Candidate
 
 _CURVATURE_ROWS = 200_000
 
@@ -40,7 +41,7 @@ class Boosted:
     def _visit(
         self, member: int, codes: np.ndarray, tally: tuple[Targets, np.ndarray] | None = None
     ) -> np.ndarray:
-        """One member's scores. With a `tally` of targets and sums, the rows' slopes go to their leaves."""
+        """One member's scores. With a `tally` of targets and sums, derivatives go to the leaves."""
         scores = np.zeros((len(codes), len(self.start)))
         for rows in slices(len(codes), 1024):
             leaves = find_leaves(codes[rows], self.block.trees.routes, *self._trees(member))
@@ -48,45 +49,37 @@ class Boosted:
             scores[rows] = self.start + self.members * scores[rows]
             if tally:
                 targets, sums = tally
-                _add_to_leaves(leaves, Goal.of(targets[rows]).slopes(scores[rows]), sums)
+                _add_to_leaves(leaves, np.hstack(targets[rows].derivatives(scores[rows]), dtype=f32), sums)
         return scores
 
     def _swept(
         self, codes: np.ndarray, targets: Targets, starts: list[np.ndarray], sums: np.ndarray
     ) -> np.ndarray:
         """Boost again from each member's `starts`, on the same trees. Returns the leaves' steps."""
-        goal, routes, steps = Goal.of(targets), self.block.trees.routes, np.zeros_like(self.block.weights)
+        routes, steps = self.block.trees.routes, np.zeros_like(self.block.weights)
+        loss = CompiledTargets.of(targets), targets.loss.loop.callback()
 
         def sweep(member: int) -> None:
-            _sweep(
-                codes,
-                routes,
-                *self._trees(member),
-                goal,
-                starts[member].astype(f32),
-                self.growth,
-                sums,
-                steps,
-            )
+            scores = targets.with_offsets(starts[member]).astype(f32, order="C")
+            _sweep(codes, routes, *self._trees(member), *loss, scores, self.growth, sums, steps)
 
         thread_map(sweep, range(self.members))
         return steps / self.members
 
-    def on_every_row(self, training: Training) -> BoxBlock:
+    def on_every_row(self, training: TableTraining) -> BoxBlock:
         """The block with the leaves that each member would have, had it not left out its fold."""
         codes = training.codes.take(self.block.sources, axis=1)
-        start = np.tile(self.start, (len(training), 1))
-        weights = self._swept(codes, training.targets, [start] * self.members, self._blank_sums())
+        weights = self._swept(codes, training.targets, [self.start] * self.members, self._blank_sums())
         return replace(self.block, weights=weights)
 
     def sums(self, inputs: np.ndarray, targets: Targets) -> np.ndarray:
-        """(leaves, 2 * outputs): the summed negative gradients of each leaf's rows, then their curvatures."""
+        """(leaves, 2 * outputs): the summed gradients of each leaf's rows, then their curvatures."""
         codes, sums = self.block.codes(inputs), self._blank_sums()
         thread_map(lambda member: self._visit(member, codes, (targets, sums)), range(self.members))
         return sums
 
-    def refined(self, training: Training, totals: Totals) -> Candidate:
-        """Sweep through the trees on the sample, with its slopes shifted to be those of all rows."""
+    def refined(self, training: TableTraining, totals: Totals) -> Candidate:
+        """Sweep through the trees on the sample, with its derivatives shifted to be those of all rows."""
         rows, outputs = training.fitting_rows(min(_CURVATURE_ROWS, len(training) - 1)), len(self.start)
         codes, targets = self.block.codes(training.inputs[rows]), training.targets[rows]
         own = self._blank_sums()
@@ -103,18 +96,18 @@ class Boosted:
 
 
 @compiled
-def _add_to_leaves(leaves: np.ndarray, slopes: np.ndarray, sums: np.ndarray) -> None:
+def _add_to_leaves(leaves: np.ndarray, derivatives: np.ndarray, sums: np.ndarray) -> None:
     for tree in range(leaves.shape[0]):
-        if slopes.shape[1] == 2:  # The inner loop would cost more than its body.
+        if derivatives.shape[1] == 2:  # The inner loop would cost more than its body.
             for row in range(leaves.shape[1]):
                 leaf = u64(leaves[tree, row])
-                sums[leaf, 0] += slopes[row, 0]
-                sums[leaf, 1] += slopes[row, 1]
+                sums[leaf, 0] += derivatives[row, 0]
+                sums[leaf, 1] += derivatives[row, 1]
             continue
         for row in range(leaves.shape[1]):
             leaf = u64(leaves[tree, row])
-            for k in range(slopes.shape[1]):
-                sums[leaf, k] += slopes[row, k]
+            for k in range(derivatives.shape[1]):
+                sums[leaf, k] += derivatives[row, k]
 
 
 @compiled
@@ -123,23 +116,24 @@ def _sweep(
     routes: Routes,
     start: int,
     stop: int,
-    goal: Goal,
+    targets: CompiledTargets,
+    loss_loop: Any,
     scores: np.ndarray,
     growth: Growth,
     sums: np.ndarray,
     steps: np.ndarray,
 ) -> None:
     outputs = scores.shape[1]
-    rows, slopes = np.empty(len(codes), np.int32), np.empty((len(codes), 2 * outputs), f32)
-    for row in range(len(rows)):
-        rows[row] = row
+    derivatives = np.empty((len(codes), 2 * outputs), f32)
     for tree in range(start, stop):
         leaves = find_leaves(codes, routes, tree, tree + 1)
-        find_slopes(goal, scores, rows, slopes)
-        _add_to_leaves(leaves, slopes, sums)
+        loss_loop(scores, targets.values, targets.weights, targets.parameter, derivatives)
+        _add_to_leaves(leaves, derivatives, sums)
         # A tree has one more leaf than forks, which gives its leaves' numbers from its nodes'.
         end = routes.roots[tree + 1] if tree + 1 < len(routes.roots) else len(routes.children)
         for leaf in range((routes.roots[tree] + tree) // 2, (end + tree + 1) // 2):
             for k in range(outputs):
-                steps[leaf, k] = newton_step(sums[leaf, k], sums[leaf, outputs + k], growth, goal.is_log_loss)
+                steps[leaf, k] = newton_step(
+                    sums[leaf, k], sums[leaf, outputs + k], growth, targets.largest_step
+                )
         add_leaf_values(leaves, steps, scores)

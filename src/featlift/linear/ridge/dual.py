@@ -2,60 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from featlift.device import Device
-from featlift.linear.ridge import RidgeFit, fit_dual_ridge
-from featlift.linear.targets import Targets
-from featlift.linear.triangular import whitener
-from featlift.signals.judging import Judge
+from featlift.linear.ridge.cholesky import penalised_whitener
+from featlift.linear.ridge.held_out import RidgeFit, descend, excuse, lonely_rows, squared_error
+from featlift.linear.ridge.spectral import fit_dual_ridge
+from featlift.losses.targets import Targets
 
 _MOST_ROWS_FOR_SPECTRUM = 150
 # In units of the Gram matrix's trace per row. The least is what float32 products can bear.
 PENALTIES = 1e-3 * 4.0 ** np.arange(10)
 _FIRST_TRIED = 3
-_LEAST_GAIN = 2e-3
-
-
-def descend(loss: Callable[[int], float], start: int, count: int) -> int:
-    """Walk downhill over `range(count)` while a step still gains."""
-    best = start
-    for step in (1, -1):
-        while 0 <= best + step < count and loss(best + step) < loss(best) * (1 - _LEAST_GAIN):
-            best += step
-        if best != start:
-            break
-    return best
 
 
 def solve_dual(gram: np.ndarray, targets: Targets) -> RidgeFit:
     """As `fit_dual_ridge`, but by trying a few penalties, each at a twentieth of that one's cost."""
-    judge = Judge.of(targets)
     if len(gram) <= _MOST_ROWS_FOR_SPECTRUM or not gram.any():
-        return fit_dual_ridge(gram, targets, PENALTIES, judge)
-    root = np.sqrt(targets.weights)[:, None]
+        return fit_dual_ridge(gram, targets, PENALTIES)
+    root, lonely = np.sqrt(targets.weights)[:, None], lonely_rows(targets)
     unit, mean = float(targets.weights @ gram.diagonal()) / len(gram), targets.mean(targets.values)
     centred = root * (targets.values - mean)
     # A constant feature as large as all the others leaves the bias all but free.
     system, factors = gram + np.float32(targets.mean(gram.diagonal())), root.astype(np.float32)
     system *= factors
     system *= factors.T
-    diagonal = system.diagonal().copy()
 
     @cache
     def fit(place: int) -> RidgeFit:
-        penalty = unit * PENALTIES[place]
-        np.fill_diagonal(system, diagonal + penalty)
-        try:
-            factor = whitener(system, Device())
-        except np.linalg.LinAlgError:  # Rounding outweighed the penalty.
-            return fit(place + 1)
+        factor, penalty = penalised_whitener(system, float(unit * PENALTIES[place]), Device())
         dual = factor @ (factor.T @ centred.astype(np.float32))
-        held_out = targets.values - _left_out(factor, dual, targets.groups) / root
-        return RidgeFit(root * dual, mean, held_out, judge(held_out, targets), penalty)
+        held_out = excuse(targets.values - _left_out(factor, dual, targets.groups) / root, lonely, targets)
+        return RidgeFit(root * dual, mean, held_out, squared_error(held_out, targets), penalty)
 
     return fit(descend(lambda place: fit(place).loss, _FIRST_TRIED, len(PENALTIES)))
 

@@ -1,25 +1,31 @@
-"""The families "projections" and "clusters" of the default model."""
+"""Projection pursuit (Friedman and Stuetzle 1981): the families "projections" and "clusters"."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.linear.ridge import fit_ridge
-from featlift.linear.targets import Targets
+from featlift.linear.ridge.spectral import fit_ridge
+from featlift.losses.targets import Targets
 from featlift.model.block import Block
-from featlift.model.model import Candidate
 from featlift.parallel import thread_map
 from featlift.tables.families.projections.blocks import ClusterBlock, ProjectionBlock
 from featlift.tables.families.projections.curves import Curves, Direction
 from featlift.tables.families.projections.knots import Knots
-from featlift.tables.families.projections.periodicity import PILOT_ROWS, Sample, find_directions, linear_axes
+from featlift.tables.families.projections.periodicity import (
+    SEARCHED_ROWS,
+    SearchRows,
+    find_directions,
+    linear_axes,
+)
 from featlift.tables.families.projections.projections import Projections, point_scales, subspace
 from featlift.tables.families.projections.qpc import tune_directions
 from featlift.tables.families.space import NUMBER, Space
-from featlift.tables.training import Training
+from featlift.tables.training import TableTraining
+from featlift.training.family import Family
+from featlift.training.stacking import Candidate, Stack
 
 _MOST_SEARCHED_COLUMNS = 128
 _LEAST_ROWS, _MOST_ROWS = 14, 12_000
@@ -27,8 +33,17 @@ _MOST_CURVES = 4
 _PLAIN_WINDOWS, _PLAIN_PENALTY = 8, 2.0
 
 
-def fit_directions(training: Training, forced: Collection[str] = ()) -> Candidate | None:
-    """Curves along the directions that the pilot confirms, or None if there are none.
+@dataclass(frozen=True, kw_only=True)
+class Directions(Family):
+    names: tuple[str, ...] = ("projections", "clusters")
+
+    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+        found = fit_directions(training.linearised, training.settings.families)
+        return [found] if found else []
+
+
+def fit_directions(training: TableTraining, forced: Collection[str] = ()) -> Candidate | None:
+    """Curves along the directions that the search confirms, or None if there are none.
 
     A family named in `forced` is built regardless, on the directions that set the targets apart
     best; if `forced` names one of the two, the other is left out.
@@ -38,12 +53,12 @@ def fit_directions(training: Training, forced: Collection[str] = ()) -> Candidat
     if not (wanted or can_search):
         return None
     space = Space.of(training, softness=0.0)
-    targets, middle, spread = _standardised(training.targets)
-    found = _pilot(training, space, targets) if can_search and wanted != {"projections"} else []
+    targets = training.targets
+    found = _search(training, space, targets) if can_search and wanted != {"projections"} else []
     found = [direction for direction in found if direction.n_windows or wanted != {"clusters"}]
     if not (found or wanted) or not len(space):
         return None
-    points = space.points(training.inputs[: max(_MOST_ROWS, len(training.folds))]).astype(np.float64)
+    points = space.points(training.inputs[: max(_MOST_ROWS, training.n_scored)]).astype(np.float64)
 
     def fit_without(fold: int) -> Curves:
         rows = np.setdiff1d(np.arange(len(points)), np.flatnonzero(training.folds == fold))[:_MOST_ROWS]
@@ -57,35 +72,24 @@ def fit_directions(training: Training, forced: Collection[str] = ()) -> Candidat
     for fold, curves in enumerate(parts):
         rows = np.flatnonzero(training.folds == fold)
         held_out[rows] = curves.scores(points[rows])
-    blocks, bias = _blocks(whole, space, points)
-    return Candidate(
-        tuple(block.scaled(spread) for block in blocks), bias * spread + middle, held_out * spread + middle
-    )
+    return Candidate(*_blocks(whole, space, points), held_out)
 
 
-def _standardised(targets: Targets) -> tuple[Targets, float, float]:
-    """Numbers with mean 0 and spread 1, with the mean and spread that they had."""
-    if targets.are_classes:
-        return targets, 0.0, 1.0
-    middle, spread = float(targets.values.mean()), float(targets.values.std()) or 1.0
-    return replace(targets, values=(targets.values - middle) / spread), middle, spread
-
-
-def _pilot(training: Training, space: Space, targets: Targets) -> list[Direction]:
+def _search(training: TableTraining, space: Space, targets: Targets) -> list[Direction]:
     """Search among the numbers and the columns of two categories, in an order that their content sets."""
     is_searched = (space.codes == NUMBER) | (
         (space.codes == 0) & (training.encoder.levels[space.columns] <= 3)
     )
     searched = np.flatnonzero(is_searched)
     searched = searched[np.argsort(np.argsort(training.column_order)[space.columns[searched]])]
-    held_back = training.folds[:PILOT_ROWS] == 0
+    held_back = training.folds[:SEARCHED_ROWS] == 0
     if not len(searched) or held_back.all():
         return []
     inputs, part = training.inputs[: len(held_back)], subspace(space, searched)
     part = part.stretched(np.where(part.codes == NUMBER, 1, 2))  # An even indicator then has spread 1.
     points = part.points(inputs)
     values = np.where(part.codes == NUMBER, inputs[:, part.columns], points / 2)
-    sample = Sample(points, values, point_scales(part), targets[: len(inputs)], held_back)
+    sample = SearchRows(points, values, point_scales(part), targets[: len(inputs)], held_back)
     embedding = np.eye(len(space))[:, searched] * part.gains
     return [replace(d, vector=embedding @ d.vector) for d in find_directions(sample, training.rng("waves"))]
 
@@ -99,14 +103,14 @@ def _plain_directions(
     directions = [Direction(vector, 0) for vector in vectors] if "projections" in wanted else []
     if "clusters" in wanted:
         vectors = vectors[:_MOST_CURVES]
-        if targets.are_classes:
+        if targets.has_classes:
             starts = rng.standard_normal((8, points.shape[1]))
             vectors = np.vstack([vectors, tune_directions(points, targets.codes, starts)[:1]])
         directions += [Direction(vector, _PLAIN_WINDOWS) for vector in vectors]
     return directions
 
 
-def _blocks(curves: Curves, space: Space, points: np.ndarray) -> tuple[list[Block], np.ndarray]:
+def _blocks(curves: Curves, space: Space, points: np.ndarray) -> tuple[tuple[Block, ...], np.ndarray]:
     """Restate each curve on a sum in which the leading column has the coefficient 1."""
     blocks: list[Block] = []
     bias = curves.fit.bias
@@ -127,4 +131,4 @@ def _blocks(curves: Curves, space: Space, points: np.ndarray) -> tuple[list[Bloc
         windows = knots.windows(line)[:, order]
         moments = windows.T @ windows / len(line)
         blocks.append(ClusterBlock(weights[order], projection, Knots(places[order], period), moments))
-    return blocks, bias
+    return tuple(blocks), bias

@@ -1,4 +1,4 @@
-"""Ridge regression on kernel features, in blocks of rows and on any device.
+"""Kernel ridge regression by the Nystroem method (Williams and Seeger 2001), in blocks and on any device.
 
 It minimises sum_i w_i |y_i - k_i a|^2 + penalty a' K a, where K holds the kernels between the centres.
 Features are whitened by K before their Gram matrix is summed, which keeps float32 safe.
@@ -6,43 +6,43 @@ Features are whitened by K before their Gram matrix is summed, which keeps float
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from featlift.device import Device
-from featlift.linear.ridge import leave_groups_out
-from featlift.linear.targets import Targets
-from featlift.linear.triangular import times_upper, whitener
+from featlift.linear.ridge.cholesky import normal_equations, penalised_whitener, times_upper, whitener
+from featlift.linear.ridge.held_out import left_out_residuals
+from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
-from featlift.tables.families.kernels.distances import kernels
-from featlift.tables.streaming.refinement import Totals
 
 _JITTER = 1e-4
-_SUMMERS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
-    """(coordinates, centres) `centres`, and the device that evaluates their kernels."""
+class Basis(ABC):
+    """Kernels on some centres, and the device that evaluates them."""
 
-    centres: np.ndarray
-    power: int
     device: Device
 
-    def __len__(self) -> int:
-        return self.centres.shape[1]
+    @abstractmethod
+    def __len__(self) -> int: ...
 
+    @abstractmethod
     def at(self, points: np.ndarray) -> Any:
-        return kernels(points, self.centres, self.power, self.device)
+        """(points, centres) values in float32, on the device."""
+
+    @abstractmethod
+    def between_centres(self) -> np.ndarray: ...
 
     def blocks(self, count: int) -> list[slice]:
         return slices(count, 16_384 if self.device.is_torch else 512)
 
     def inner(self) -> np.ndarray:
         """K, with enough on its diagonal to outweigh rounding."""
-        inner = kernels(np.ascontiguousarray(self.centres.T), self.centres, self.power).astype(np.float64)
+        inner = self.between_centres().astype(np.float64)
         inner[np.diag_indices(len(self))] += _JITTER
         return inner
 
@@ -62,13 +62,12 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`root` is upper triangular, and `root @ root.T` inverts the Hessian of rows that weighed `weight`."""
+    """`root` is upper triangular, and `root @ root.T` inverts the Hessian."""
 
     basis: Basis
     weights: np.ndarray
     root: Any
     penalty: float
-    weight: float
 
     def held_out(self, points: np.ndarray, targets: Targets) -> np.ndarray:
         """For rows that were fitted, the exact scores had each row, or its group, been left out."""
@@ -78,52 +77,33 @@ class Solution:
         def fill(rows: np.ndarray) -> None:
             values, part = self.basis.at(points[rows]), targets[rows]
             errors = part.values - device.get(values @ weights)
-            hat_root = times_upper(values, self.root, device)
-            if part.groups is None:
-                leverages = device.get(device.xp.einsum("nm,nm->n", hat_root, hat_root)) * part.weights
-                errors /= np.maximum(1 - leverages, 1e-5)[:, None]
-            else:
-                scale = root_weights[rows]
-                errors = leave_groups_out(device.get(hat_root) * scale, errors * scale, part.groups) / scale
-            result[rows] = part.values - errors
+            hat_root, scale = device.get(times_upper(values, self.root, device)), root_weights[rows]
+            hat_root *= scale.astype(np.float32)
+            result[rows] = part.values - left_out_residuals(hat_root, errors * scale, part.groups) / scale
 
         thread_map(fill, _whole_groups(targets, self.basis.blocks(len(targets))))
         return result
 
-    def improved(self, totals: Totals) -> Solution:
-        """A Newton step, with the gradient of all rows and the curvature of the fitted ones."""
+    def improved(self, residual_sums: np.ndarray, penalty_share: float) -> Solution:
+        """A Newton step by more rows. Their sums and their penalty are scaled to the fitted rows."""
         root = self.basis.device.get(self.root).astype(np.float64)
-        gradient = totals.sums / totals.weight - self.penalty / totals.n_rows * (
-            self.basis.inner() @ self.weights
-        )
-        return replace(self, weights=self.weights + self.weight * (root @ (root.T @ gradient)))
+        descent = residual_sums - penalty_share * self.penalty * (self.basis.inner() @ self.weights)
+        return replace(self, weights=self.weights + root @ (root.T @ descent))
 
 
 def solve(basis: Basis, points: np.ndarray, targets: Targets, penalty: float) -> Solution:
     device, first = basis.device, basis.whitener()
-    put, blocks = device.put, basis.blocks(len(points))
 
-    def summed(part: list[slice]) -> tuple[Any, Any]:
-        gram = right = 0
-        for rows in part:
-            scale = np.sqrt(targets.weights[rows, None])
-            features = times_upper(basis.at(points[rows]), first, device)
-            features *= put(scale, "float32")
-            gram += features.T @ features
-            right += put(features.T @ put(targets.values[rows] * scale, "float32"), "float64")
-        return gram, right
+    def whitened(rows: slice) -> Any:
+        return times_upper(basis.at(points[rows]), first, device)
 
-    sums = thread_map(summed, [blocks[start::_SUMMERS] for start in range(min(_SUMMERS, len(blocks)))])
-    gram = put(sums[0][0], "float64")
-    for part, _ in sums[1:]:
-        gram += part
-    diagonal = np.arange(len(basis))
-    penalty = max(penalty, 3e-7 * float(gram[diagonal, diagonal].sum()))  # Less would be lost to rounding.
-    gram[diagonal, diagonal] += penalty
-    second = whitener(gram, device)
-    weights = put(first, "float64") @ (second @ (second.T @ sum(right for _, right in sums)))
-    root = times_upper(first, put(second, "float32"), device)
-    return Solution(basis, device.get(weights), root, penalty, float(targets.weights.sum()))
+    gram, moment = normal_equations(whitened, basis.blocks(len(points)), targets, device)
+    least = 3e-7 * float(gram.trace())  # Less would be lost to rounding.
+    second, penalty = penalised_whitener(gram, max(penalty, least), device)
+    weights = device.put(first, "float64") @ (second @ (second.T @ moment))
+    return Solution(
+        basis, device.get(weights), times_upper(first, device.put(second, "float32"), device), penalty
+    )
 
 
 def _whole_groups(targets: Targets, blocks: list[slice]) -> list[np.ndarray]:

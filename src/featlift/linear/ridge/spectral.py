@@ -2,42 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from featlift.linear.targets import Targets
+from featlift.linear.ridge.held_out import (
+    Judge,
+    RidgeFit,
+    excuse,
+    left_out_residuals,
+    lonely_rows,
+    squared_error,
+)
+from featlift.losses.targets import Targets
 
 # Penalties are relative to the Gram matrix's trace per row, so they suit any scale of features.
 PENALTIES = np.logspace(-3, 2.5, 12)
-
-Judge = Callable[[np.ndarray, Targets], float]
-
-
-@dataclass(frozen=True)
-class RidgeFit:
-    """Weights and bias, with each row's score from a fit that saw neither it nor its group."""
-
-    weights: np.ndarray
-    bias: np.ndarray
-    held_out: np.ndarray
-    loss: float
-    penalty: float
-    freedom: float = 0.0  # The effective number of parameters.
-
-
-def squared_error(scores: np.ndarray, targets: Targets) -> float:
-    return float(targets.mean(((scores - targets.values) ** 2).sum(axis=1)))
-
-
-def rescaled_error(scores: np.ndarray, targets: Targets) -> float:
-    """The squared error after the best stretch about the mean, for scores that a blend will rescale."""
-    mean = targets.mean(targets.values)
-    wanted, given = targets.values - mean, scores - mean
-    pairs = ((wanted, wanted), (wanted, given), (given, given))
-    total, shared, own = (targets.mean(np.einsum("nk,nk->n", a, b)) for a, b in pairs)
-    return float(total - shared**2 / own if shared > 0 else total - shared)
 
 
 def fit_ridge(
@@ -91,31 +71,15 @@ def _best_fit(
     full_basis = np.hstack([basis, root / np.linalg.norm(root)])
     shrinks = np.vstack([spectrum[:, None] / (spectrum[:, None] + penalties), np.ones(len(penalties))])
     leverages = full_basis**2 @ shrinks
-    fits = []
+    fits, lonely = [], lonely_rows(targets)
     for penalty, shrink, leverage in zip(penalties, shrinks.T, leverages.T, strict=True):
         residuals = centred - basis @ (shrink[:-1, None] * projected)
         if targets.groups is None or not np.ptp(targets.groups):  # A sample may hold just one group.
             residuals = residuals / (1 - leverage[:, None])
         else:
-            residuals = leave_groups_out(full_basis * np.sqrt(shrink), residuals, targets.groups)
-        held_out = targets.values - residuals / root
+            residuals = left_out_residuals(full_basis * np.sqrt(shrink), residuals, targets.groups)
+        held_out = excuse(targets.values - residuals / root, lonely, targets)
         weights = projected / (spectrum[:, None] + penalty)
         loss = judge(held_out, targets)
         fits.append(RidgeFit(weights, mean, held_out, loss, float(penalty), float(shrink.sum())))
     return min(fits, key=lambda fit: fit.loss)
-
-
-def leave_groups_out(hat_root: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each group's residuals had it been left out: (I - H_gg)^-1 r_g, where H = hat_root hat_root'."""
-    order = np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    result = np.empty_like(residuals)
-    for size in np.unique(sizes):
-        rows = order[starts[sizes == size, None] + np.arange(size)]
-        part = hat_root[rows].astype(np.float64, copy=False)
-        if size <= part.shape[2]:
-            result[rows] = np.linalg.solve(np.eye(size) - part @ part.mT, residuals[rows])
-        else:  # Woodbury's identity keeps the system as small as the features.
-            inner = np.eye(part.shape[2]) - part.mT @ part
-            result[rows] = residuals[rows] + part @ np.linalg.solve(inner, part.mT @ residuals[rows])
-    return result

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from featlift.errors import InputError, RowError, require
-from featlift.linear.targets import Targets
+from featlift.losses.targets import Targets
 from featlift.shuffles import require_fixed_order
 
 MAX_CLASSES = 1000
@@ -41,7 +41,7 @@ def class_targets(
 def number_targets(y: Any, n_rows: int, sample_weight: Any = None, groups: Any = None) -> Targets:
     numbers = _numbers(as_vector(y, n_rows, "y"), "y")
     weights = row_weights(sample_weight, n_rows)
-    return Targets(numbers[:, None], weights, _group_codes(groups, weights), are_classes=False)
+    return Targets(numbers[:, None], weights, _group_codes(groups, weights))
 
 
 def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Ridge regression with held-out scores: spectral, dual, on a Nystroem basis, and from sums over folds."""

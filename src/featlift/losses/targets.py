@@ -1,0 +1,111 @@
+"""What a solver is asked to fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from featlift.losses.base import Loss
+from featlift.losses.classes import Logistic, LogLoss, Softmax
+from featlift.losses.squared import Squared
+
+_BY_ROW = ("values", "weights", "groups", "offsets")
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Values under a loss.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows, outputs)
+        One 0/1 column for two classes, one for each class for more, or the number itself.
+    weights : ndarray of shape (rows,)
+    groups : ndarray of shape (rows,), optional
+        Rows with the same number must be left out together.
+    loss : Loss
+    offsets : ndarray of shape (rows, outputs), optional
+        What an earlier fit has scored already. The methods here add it to the scores that they are given.
+    """
+
+    values: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None = None
+    loss: Loss = field(default_factory=Squared)
+    offsets: np.ndarray | None = None
+
+    @classmethod
+    def of_classes(
+        cls, codes: np.ndarray, n_classes: int, weights: np.ndarray, groups: np.ndarray | None = None
+    ) -> Targets:
+        scored, loss = (np.arange(n_classes), Softmax()) if n_classes > 2 else (np.array([1]), Logistic())
+        return cls((codes[:, None] == scored).astype(np.float64), weights, groups, loss)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Targets:
+        arrays = {name: array[rows] for name in _BY_ROW if (array := getattr(self, name)) is not None}
+        return Targets(**arrays, loss=self.loss)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def has_classes(self) -> bool:
+        return isinstance(self.loss, LogLoss)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's class number. Numbers are all of one class."""
+        if not self.has_classes:
+            return np.zeros(len(self), np.intp)
+        return self.values.argmax(axis=1) if self.n_outputs > 1 else self.values[:, 0].astype(np.intp)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """One number for each row: its class number, or the target itself."""
+        return self.codes if self.has_classes else self.values[:, 0]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean over the rows."""
+        return self.weights @ values / self.weights.sum()
+
+    def with_offsets(self, scores: np.ndarray) -> np.ndarray:
+        """(rows, outputs) whole scores, from those of all rows or of each."""
+        scores = scores if self.offsets is None else scores + self.offsets
+        return scores if scores.ndim == 2 else np.tile(scores, (len(self), 1))
+
+    def total_loss(self, scores: np.ndarray) -> float:
+        return float(self.weights @ self.loss.value(self.with_offsets(scores), self.values))
+
+    def mean_loss(self, scores: np.ndarray) -> float:
+        return self.total_loss(scores) / float(self.weights.sum())
+
+    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted (rows, outputs) gradients and curvatures."""
+        return self.loss.derivatives(self.with_offsets(scores), self.values, self.weights)
+
+    def dispersion(self, scores: np.ndarray) -> float:
+        return self.loss.dispersion(*self.derivatives(scores))
+
+    def constant(self) -> np.ndarray:
+        """The best scores that ignore the inputs. An earlier fit has a bias of its own."""
+        if self.offsets is not None:
+            return np.zeros(self.n_outputs)
+        return self.loss.constant(self.mean(self.values), len(self))
+
+    def linearised(self) -> Targets:
+        """The least-squares problem whose solution is a Newton step from the offsets.
+
+        With no offsets the values serve as they are, since stacking finds the step's length.
+        """
+        if self.offsets is None:
+            return self
+        gradients, curvatures = self.loss.derivatives(self.offsets, self.values, np.ones(len(self)))
+        steps = -gradients / curvatures
+        return replace(
+            self, values=steps, weights=self.weights * curvatures[:, 0], loss=Squared(), offsets=None
+        )

@@ -1,0 +1,87 @@
+"""A weight for each of very many categories, or for each weekday, month or hour of a date."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featlift.errors import require
+from featlift.model.block import Attributions, Term, weight_sizes
+from featlift.tables.block import GroupedBlock
+from featlift.tables.schema.encoder import TableEncoder
+
+CALENDAR = {
+    "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
+    "month": tuple(map(str, range(1, 13))),
+    "hour": tuple(map(str, range(24))),
+}
+_DESCRIBED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class LookupBlock(GroupedBlock):
+    """Feature i is 1 where the column's `key`, its "category" or a part of its date, is the i-th."""
+
+    column: int
+    key: str
+    shares: np.ndarray
+
+    def _places(self, values: np.ndarray) -> np.ndarray:
+        return key_places(values, self.key, len(self.weights))
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        places = self._places(values)
+        return self.weights.take(places, axis=0, mode="clip") * (places < len(self.weights))[:, None]
+
+    def features(self, inputs: np.ndarray) -> np.ndarray:
+        return self._places(inputs[:, self.column])[:, None] == np.arange(len(self.weights))
+
+    def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
+        scores += self._scores(inputs[:, self.column])
+
+    def feature_names(self, encoder: TableEncoder) -> list[str]:
+        column = encoder.columns[self.column]
+        if self.key == "category":
+            return [f"{column.name} is {category}" for category in column.categories]
+        return [f"{self.key} of {column.name} is {name}" for name in CALENDAR[self.key]]
+
+    def terms(self, encoder: TableEncoder) -> list[Term]:
+        names, column = self.feature_names(encoder), encoder.columns[self.column]
+        importances = weight_sizes(self.weights) * np.sqrt(self.shares * np.maximum(1 - self.shares, 0))
+        whole = Term(
+            f"{self.key} of {column.name}, its {len(names):,} values together", "windows", self.spread
+        )
+        strongest = np.argsort(-importances)[:_DESCRIBED]
+        return [
+            whole,
+            *(Term(names[i], "windows", float(importances[i]), self.weights[i]) for i in strongest),
+        ]
+
+    def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
+        base, values = self.shares @ self.weights, np.zeros((*inputs.shape, self.weights.shape[1]))
+        values[:, self.column] = self._scores(inputs[:, self.column]) - base
+        return Attributions(values, base)
+
+    def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        # A curve over the years cannot show a cycle of days.
+        return self._scores(values) * (column == self.column and self.key == "category")
+
+    def check(self, encoder: TableEncoder) -> None:
+        message = "its lookups do not match its columns"
+        require(type(self.column) is int and 0 <= self.column < encoder.n_inputs, message)
+        require(self.key == "category" or self.key in CALENDAR, message)
+        require(
+            self.shares.shape == (len(self.weights),) == (len(self.feature_names(encoder)),) != (0,), message
+        )
+
+
+def key_places(values: np.ndarray, key: str, count: int) -> np.ndarray:
+    """Each value's place among `count` keys; a gap or an unknown category gets `count` itself."""
+    is_gap = np.isnan(values)
+    values = np.where(is_gap, 0, values)
+    if key != "category":
+        hours = np.floor(values * 24 + 1e-6).astype(np.int64)
+        months = hours.astype("datetime64[h]").astype("datetime64[M]").astype(np.int64)
+        values = {"hour": hours, "weekday": hours // 24 + 3, "month": months}[key] % count
+    return np.where(is_gap, count, np.clip(values, 0, count)).astype(np.intp)
