@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 class InputError(ValueError):
@@ -38,6 +42,22 @@ def require(condition: object, message: str) -> None:
     """Raise an `InputError` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+def warn(message: str) -> None:
+    """Give an `InputWarning`, unless `quietly` holds."""
+    if not _is_quiet.get():
+        warnings.warn(message, InputWarning, stacklevel=2)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For work on parts of data that are checked as a whole, such as folds. Other callers still warn."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -40,6 +40,13 @@ def test_a_broken_row_is_named(line, cause):
         read_row(line, 9, attributes_of(HEADER))
 
 
+def test_declared_values_and_weights_reach_the_fit(read):
+    header = "@attribute a {Na,NA,na}\n@attribute y {NA,EU}\n@data\n"
+    X, y, _, weights = read(header + "Na,NA,{5}\nNA,EU\nna,NA\n?,EU\nNa,?\n", "a.arff").rows
+    assert X.a.tolist()[:3] == ["Na", "NA", "na"] and pd.isna(X.a[3])
+    assert (list(y), list(weights)) == (["NA", "EU"] * 2, [5, 1, 1, 1])
+
+
 def test_a_relation_lists_its_members():
     bag, y = attributes_of("@attribute bag relational\n@attribute t real\n@end bag\n@attribute y {p}\n@data")
     assert read_row(r"'1\n2',p", 1, (bag, y))[0] == ["1\n2", "p"]

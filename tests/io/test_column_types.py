@@ -18,6 +18,7 @@ NUMBERS = [f"{number}.25" for number in range(30)]
         (["1.234,5", "-0,5", "7"], [1234.5, -0.5, 7]),
         (["1,234.5", "1 000", "1'000'000"], [1234.5, 1000, 1e6]),
         (["(12.5)", "\u22123", "4-", "1e3"], [-12.5, -3, -4, 1000]),
+        (["<0.5", "1.5", ">=200", "\u2264 3", ".a", ".z"], [0.5, 1.5, 200, 3, np.nan, np.nan]),
         (["12%", "7.5%", "100 %"], [12, 7.5, 100]),
         (["1.5", "?", "NA", "n/a", "-", "#DIV/0!", "None", " 2 "], [1.5, *[np.nan] * 6, 2]),
     ],
@@ -26,7 +27,7 @@ def test_spellings_of_numbers(read, cells, numbers):
     np.testing.assert_array_equal(read(table(cells)).rows.X.x, numbers)
 
 
-@pytest.mark.parametrize("stray", ["unknown", "<5", "12 or so", "1.2.3", "7 kg", "inf"])
+@pytest.mark.parametrize("stray", ["unknown", "~5", "12 or so", "1.2.3", "7 kg", "inf"])
 def test_one_stray_cell_is_an_error_and_not_a_change_of_type(read, stray):
     with pytest.raises(InputError, match="Column 'x', line 5: "):
         read(table([*NUMBERS[:3], stray, *NUMBERS[3:]]))
@@ -65,6 +66,10 @@ def test_times_and_zones(read):
     ("cells", "categories"),
     [
         (["1", "2", "more"] * 5, {"1", "2", "more"}),
+        (["1", "2", ">2"] * 5, {"1", "2", ">2"}),
+        (["<=50K", ">50K"], {"<=50K", ">50K"}),
+        (["007", "120", "007"], {"007", "120"}),
+        (["Na", "K", "NA"], {"Na", "K"}),
         (["1st", "2nd", "3rd"], {"1st", "2nd", "3rd"}),
         (["Male", "male ", "Male", "FEMALE"], {"Male", "FEMALE"}),
         (["AA", "Aa", "aa"], {"AA", "Aa", "aa"}),

@@ -1,5 +1,6 @@
 """Files as people save them give the clean table, or a message that names the cause."""
 
+import csv
 import gzip
 import io
 import zipfile
@@ -36,7 +37,28 @@ def formatted(frame, style):
     return text(frame.assign(income=frame.income.map(style.format, na_action="ignore")))
 
 
+def with_headings(frame, *rows):
+    header, body = text(frame).split("\n", 1)
+    return "\n".join([header, *rows, body])
+
+
+def aligned(frame):
+    rows = csv.reader(io.StringIO(text(frame, na_rep="NA")))
+    return "".join(
+        "".join(f'"{c}"'.rjust(14) if " " in c else c.rjust(14) for c in row) + " \n" for row in rows
+    )
+
+
+QUESTIONS = "How old are you?,What do you earn?,Where?,When?,Do you smoke?,How are you?"
 SAVED = {
+    "units.csv": lambda f: with_headings(f, "years,EUR,,,,"),
+    "questions.csv": lambda f: with_headings(f, QUESTIONS),
+    "qualtrics.csv": lambda f: with_headings(f, QUESTIONS, ",".join(['"{""ImportId"":""Q""}"'] * 6)),
+    "aligned.txt": aligned,
+    "row_names.tsv": lambda f: f.rename("s{}".format).to_csv(sep="\t", index_label=False),
+    "padded_quotes.csv": lambda f: text(f, quoting=2).replace(",", ", "),
+    "index.parquet": lambda f: f.set_axis(f.index[::-1] ** 2).to_parquet(),
+    "bytes.parquet": lambda f: f.assign(photo=b"\xff\xd8", tags=[[1]] * len(f)).to_parquet(),
     "plain.csv": text,
     "tabs.tsv": lambda f: text(f, sep="\t"),
     "bars.txt": lambda f: text(f, sep="|"),
@@ -72,7 +94,7 @@ SAVED = {
 @pytest.mark.parametrize("block_bytes", [2**20, 300])
 def test_every_way_of_saving_gives_the_clean_table(clean, read, monkeypatch, name, block_bytes):
     monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
-    X, y, _ = read(SAVED[name](clean), name).rows
+    X, y, *_ = read(SAVED[name](clean), name).rows
     assert [dtype.kind for dtype in X.dtypes] == list("ffOMb")
     assert text(X.assign(y=y)) == text(clean)
 
@@ -83,9 +105,65 @@ def test_a_quoted_cell_may_hold_separators_quotes_and_lines(read, monkeypatch):
     assert list(read(text(pd.DataFrame({"note": notes, "y": [0, 1] * 6}))).rows.X.note) == notes
 
 
+@pytest.mark.parametrize("block_bytes", [2**20, 40])
+def test_lines_are_counted_past_cells_that_span_them_and_rows_that_end_early(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    content = "x,note,y\n" + '1.5,"a\nb",p\n\n \n2.5,tall,q,,\n' * 20 + "oops,c,p\n"
+    with pytest.raises(InputError, match="line 102: 'oops'"):
+        read(content)
+
+
+def test_a_stray_quote_is_a_character_but_an_open_one_is_refused(read):
+    assert list(read("x,y\n5'10\",a\n6'1,b\n").rows.X.x) == ["5'10\"", "6'1"]
+    for content in ('x,y\n1,a\n2,"b\n3,"a"\n', 'x,y\n1,a\n2,"b\n', 'x,y\n1,a\n"2,b\n'):
+        with pytest.raises(InputError, match="Line 3 opens a quote"):
+            read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "target", "names"),
+    [
+        ("Gewicht, kg;Alter;y\n70,5;30;p\n71,5;31;q\n", "y", ["Gewicht, kg", "Alter"]),
+        ("a, kg;y, cm\n1,5;2,5\n1,6;2,7\n", "y, cm", ["a, kg"]),
+        ("a, kg;b, cm;y\n1,5;2,5;p\n1,6;2,7;q\n", "y", ["a, kg", "b, cm"]),
+        ("first name,y\nAnn Lee,p\nBo Li,q\n", "y", ["first name"]),
+        ("1,5;2,5;p\n1,6;2,7;q\n", "column 3", ["column 1", "column 2"]),
+        ('"a" "y"\n"1" 1.5 "p q"\n"2" 2.5 "r"\n"3" 2 "r"\n"4" 1 "r"\n', "y", ["a"]),
+    ],
+)
+def test_the_separator_is_told_from_marks_within_cells(read, content, target, names):
+    assert list(read(content, target=target).rows.X) == names
+
+
+def test_a_file_without_a_header_keeps_its_first_row(clean, read):
+    for content, name in (
+        (text(clean, header=False), "a.data"),
+        (binary(clean, "to_excel", header=False), "a.xlsx"),
+    ):
+        assert list(read(content, name, target="column 6").rows.y) == list(clean.y)
+    with pytest.raises(InputError, match=r"no column 'column 6'.*no_header"):
+        read(text(clean), target="column 6")
+    assert len(read("red,a\nblue,b\ngreen,c\n", target="column 2", no_header=True).rows.y) == 3
+
+
+def test_a_partitioned_folder_is_one_table(clean, read, tmp_path):
+    clean.assign(year=2023 + clean.index % 2).to_parquet(tmp_path / "visits", partition_cols=["y", "year"])
+    (tmp_path / "visits" / "_SUCCESS").touch()
+    X, y, *_ = read(None, "visits").rows
+    expected = clean.assign(year=2023.0 + clean.index % 2).sort_values(["y", "year"], kind="stable")
+    assert text(X.assign(y=y)[expected.columns]) == text(expected)
+
+
+def test_stata_brings_its_labels_and_dates(clean, read, tmp_path):
+    frame = clean.drop(columns="smoker").astype({"city": "category", "y": "category"})
+    frame.to_stata(tmp_path / "a.dta", write_index=False, version=118)
+    X, y, *_ = read(None, "a.dta").rows
+    assert text(X.assign(y=y)) == text(frame)
+
+
 def test_sparse_arff_rows_leave_out_zeros_and_first_values(read):
     content = "@attribute a numeric\n@attribute b {u,v}\n@attribute y {no,yes}\n@data\n{0 2.5,2 yes}\n{1 v}\n"
-    X, y, _ = read(content, "sparse.arff").rows
+    X, y, *_ = read(content, "sparse.arff").rows
     assert (X.to_numpy().tolist(), list(y)) == ([[2.5, "u"], [0, "v"]], ["yes", "no"])
 
 
@@ -126,6 +204,9 @@ def test_the_sheet_with_the_target_is_found_and_a_tie_is_refused(clean, read, tm
         ("x,y\n1,a\n", "a.parquet", "Cannot read"),
         ("x,y\n1,a\n", "a.xlsx", "not a whole .xlsx"),
         ("x,y\n1,a\n", "a.arff", "before @data"),
+        ("x,y\n1,a\n", "a.xls", "as a workbook"),
+        ("x,y\n1,a\n", "a.dta", "as a Stata file"),
+        ("x,y\n70,5,p\n71,5,q\n", "a.csv", "Line 2 has 3 cell"),
         ("{}", "a.json", "not a table format"),
         (None, "absent.csv", "No such file"),
     ],

@@ -54,8 +54,34 @@ def test_identifiers_are_left_out_and_giveaways_pointed_out(clean, read):
     assert not any("Warning" in line for line in read(None, drop=["treated"]).account)
 
 
+def test_a_dose_that_rises_with_the_rows_is_kept(read):
+    data = read(pd.DataFrame({"dose": range(1, 101), "x": 0.5, "y": ["a", "b"] * 50}).to_csv(index=False))
+    assert list(data.rows.X) == ["dose", "x"]
+    assert "Kept 'dose'" in " ".join(data.account)
+
+
+def test_an_index_is_left_out_though_it_starts_again_or_has_no_name(read):
+    frame = pd.DataFrame({"x": np.arange(30) % 7 / 2, "y": ["a", "b"] * 15})
+    assert read(pd.concat([frame, frame]).to_csv()).rows[2:] == (None, None)
+    assert list(read(None).rows.X) == ["x"]
+    assert list(read(frame.to_csv(header=False), target="column 3").rows.X) == ["column 2"]
+
+
+def test_weights_are_no_input_and_must_be_usable(read):
+    rows = read("x;w;y\n1;0,5;a\n2;3;b\n", weights="w").rows
+    assert (list(rows.X), list(rows.weights)) == (["x"], [0.5, 3])
+    for weight in ("", "-1", "heavy"):
+        with pytest.raises(InputError, match="'w', line 3"):
+            read(f"x,w,y\n1,1,a\n2,{weight},b\n", weights="w")
+
+
+def test_dates_are_no_target(read):
+    with pytest.raises(InputError, match="'y' holds dates"):
+        read(labelled(pd.date_range("2024-01-01", periods=30).date))
+
+
 def test_groups_are_no_input_and_may_not_have_gaps(clean, read):
-    X, _, groups = read(clean.drop(5).to_csv(index=False), groups="city").rows
+    X, _, groups, _ = read(clean.drop(5).to_csv(index=False), groups="city").rows
     assert "city" not in X
     assert list(groups) == list(clean.city.dropna())
     with pytest.raises(InputError, match="line 7: the row has no group"):
@@ -69,7 +95,7 @@ def test_a_file_over_the_budget_is_sampled_evenly_and_can_be_read_again_and_agai
     assert len(data.rows.y) < 500
     assert 0.35 < (data.rows.y == "a").mean() < 0.65
     for _ in range(2):
-        assert pd.concat(X.assign(y=y) for X, y, _ in data.blocks).values.tolist() == frame.values.tolist()
+        assert pd.concat(X.assign(y=y) for X, y, *_ in data.blocks).values.tolist() == frame.values.tolist()
 
 
 def test_signals_in_rows_may_stop_early(read):

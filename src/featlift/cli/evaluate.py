@@ -28,7 +28,7 @@ def evaluate(
     with working():
         read, estimator = prepare(data, options)
         with naming(data):
-            cases = Cases.of(*read.rows, read.is_regression)
+            cases = Cases.of(*read.rows, is_regression=read.is_regression)
             comparison = compare(estimator, cases, read.is_signals, options.model.positive or None)
     if as_json:
         print(json.dumps(_as_json(comparison), indent=2))

@@ -27,7 +27,9 @@ def fit(
         read, estimator = prepare(data, options)
         with naming(data):
             if read.blocks is None:
-                estimator.fit(read.rows.X, read.rows.y, groups=read.rows.groups)
+                estimator.fit(
+                    read.rows.X, read.rows.y, sample_weight=read.rows.weights, groups=read.rows.groups
+                )
             else:
                 estimator.fit_blocks(read.blocks)
     write_model(estimator, output, read.reading)
@@ -35,9 +37,18 @@ def fit(
     if report:
         from featlift.pages.report import report as write_report
 
-        X, y, row_groups = read.rows
+        X, y, groups, weights = read.rows
         positive, target = options.model.positive or None, options.main.target
         with working():
-            write_report(estimator, X, y, report, groups=row_groups, positive=positive, target=target)
+            write_report(
+                estimator,
+                X,
+                y,
+                report,
+                groups=groups,
+                sample_weight=weights,
+                positive=positive,
+                target=target,
+            )
         say(f"Wrote the report to {report}.")
     show(*estimator.summary().splitlines())

@@ -39,7 +39,8 @@ class Order(StrEnum):
 Data = Annotated[
     Path,
     Argument(
-        metavar="DATA", help="A table (CSV, TSV, Parquet, xlsx, ARFF), a signal file or a folder of epochs."
+        metavar="DATA",
+        help="A table (CSV, Parquet, Excel, ARFF, Stata), a signal file or a folder of epochs.",
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
@@ -68,6 +69,7 @@ class ColumnOptions:
     drop: Annotated[Columns, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None
     categorical: Annotated[Columns, Option(metavar="COLUMN", help="Read as categories. Repeatable.")] = None
     numeric: Annotated[Columns, Option(metavar="COLUMN", help="Read as numbers. Repeatable.")] = None
+    weights: Annotated[str, Option(metavar="COLUMN", help="How much each row counts.")] = ""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class ModelOptions:
 
     positive: Positive = ""
     task: Annotated[Task | None, Option(help="Override what the target's values suggest.")] = None
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of folds and trees.")] = 0
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,10 @@ class FormatOptions:
     heading: ClassVar[str] = "The file's format, where it cannot be told from the file"
 
     encoding: Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1250.")] = ""
-    separator: Annotated[str, Option(metavar="MARK", help="The mark between cells, or the word tab.")] = ""
+    separator: Annotated[str, Option(metavar="MARK", help="The mark between cells, or tab or space.")] = ""
+    no_header: Annotated[bool, Option("--no-header", help="The first row is data: 'column 1' and so on.")] = (
+        False
+    )
     sheet: Annotated[str, Option(metavar="NAME", help="The workbook's sheet.")] = ""
     decimal: Annotated[Mark | None, Option(help="The decimal mark.")] = None
     dates: Annotated[Order | None, Option(help="The order in dates such as 01/02/2024.")] = None
@@ -111,11 +117,12 @@ class FormatOptions:
     def file_options(self) -> FileOptions:
         from featlift.io.formats.source import FileOptions
 
-        separator = "\t" if self.separator in ("tab", r"\t") else self.separator
+        separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(self.separator, self.separator)
         is_mark = len(separator) < 2 and separator.isascii() and separator not in ('"', "\r", "\n")
-        require(is_mark, f"--separator must be one mark, such as ';', or the word tab, not {separator!r}.")
+        require(is_mark, f"--separator must be one mark, such as ';', or tab or space, not {separator!r}.")
         mark = {None: "", Mark.point: ".", Mark.comma: ","}[self.decimal]
-        return FileOptions(self.encoding, separator, self.sheet, mark, self.dates.value if self.dates else "")
+        order = self.dates.value if self.dates else ""
+        return FileOptions(self.encoding, separator, self.sheet, mark, order, self.no_header)
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,14 @@ def predict(
     from featlift.io.model_inputs import read_inputs
     from featlift.io.output.predictions import Predictions
     from featlift.persistence.model_file import read_predictor
+    from featlift.tables.schema.drift import checking_once
 
     saved = read_predictor(model)
     options = format.file_options()
     predictions = Predictions(saved, list(dict.fromkeys(keep or ())), threshold, positive)
     to_terminal = output is None and sys.stdout.isatty()
-    with working(bar=not to_terminal), writing(output) if output else _standard_output() as file:
+    destination = writing(output) if output else _standard_output()
+    with checking_once(), working(bar=not to_terminal), destination as file:
         for inputs in read_inputs(data, saved, predictions.keep, options):
             text = predictions.csv(inputs, data)
             if to_terminal:

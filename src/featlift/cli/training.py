@@ -37,6 +37,7 @@ def _request(options: TrainingOptions) -> Request:
         drop=options.columns.drop or (),
         categorical=options.columns.categorical or (),
         numeric=options.columns.numeric or (),
+        weights=options.columns.weights,
         task=options.model.task or "",
         signals=options.main.signals,
         options=options.format.file_options(),
@@ -62,6 +63,7 @@ def _with_positive(data: TrainingData, positive: str) -> TrainingData:
 
 def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
     settings: dict[str, Any] = {"max_terms": options.main.max_terms, "device": options.resources.device}
+    settings["random_state"] = options.model.seed
     if data.is_signals:
         require(not options.resources.memory, "--memory is for tables; signals are read whole.")
         return featlift.SignalClassifier(**settings)

@@ -12,12 +12,13 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from featlift import progress
-from featlift.errors import InputError, require
+from featlift.errors import InputError, quietly, require
 from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
 from featlift.signals.inputs import as_signals
 from featlift.signals.layout import Signals
 from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.learning import identified_groups
 from featlift.training.labels import class_targets, number_targets
 from featlift.training.validation import ValidationPlan
 
@@ -33,10 +34,12 @@ class Cases:
     classes: np.ndarray | None
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, is_regression: bool) -> Cases:
+    def of(cls, X: Any, y: Any, groups: Any, weights: Any = None, *, is_regression: bool) -> Cases:
+        """With no `groups`, a column that identifies people marks them, as it does in a fit."""
+        groups = identified_groups(X) if groups is None else groups
         if is_regression:
-            return cls(X, number_targets(y, len(X), groups=groups), None)
-        classes, targets = class_targets(y, len(X), groups=groups)
+            return cls(X, number_targets(y, len(X), weights, groups), None)
+        classes, targets = class_targets(y, len(X), weights, groups=groups)
         return cls(X, targets, classes)
 
     def among(self, classes: np.ndarray) -> Cases:
@@ -82,8 +85,9 @@ class Cases:
     def trivial(self) -> np.ndarray:
         """One answer for every case: the classes' shares, or the mean."""
         if self.classes is None:
-            return np.full(len(self), self.truth.mean())
-        return np.tile(np.bincount(self.truth, minlength=len(self.classes)) / len(self), (len(self), 1))
+            return np.full(len(self), self.targets.mean(self.truth))
+        totals = np.bincount(self.truth, self.targets.weights, len(self.classes))
+        return np.tile(totals / totals.sum(), (len(self), 1))
 
     def cross_validated(self, estimator: Any, stage: str = "cross-validating") -> np.ndarray:
         """Probabilities or predicted numbers, each from a clone that was fitted on the other folds."""
@@ -94,7 +98,7 @@ class Cases:
         def score(fold: int) -> None:
             progress.advance(stage, len(finished), count)
             left_out = np.flatnonzero(self.folds == fold)
-            with progress.listening(lambda *_: None):
+            with progress.listening(lambda *_: None), quietly():
                 fitted = self._fitted(estimator, np.flatnonzero(self.folds != fold))
                 answers[left_out] = self._answers(fitted, self.take(left_out))
             finished.append(fold)
@@ -110,10 +114,13 @@ class Cases:
                 f"To cross-validate, the other classes need 2 or more {unit}."
             )
         y = self.truth[rows] if self.classes is None else self.classes[self.truth[rows]]
-        groups = self.targets.groups
+        groups, weights, given = self.targets.groups, self.targets.weights, {}
         if groups is not None and np.ptp(groups[rows]) and has_fit_parameter(estimator, "groups"):
-            return clone(estimator).fit(self.take(rows), y, groups=groups[rows])
-        return clone(estimator).fit(self.take(rows), y)
+            given["groups"] = groups[rows]
+        if np.ptp(weights):
+            step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+            given[f"{step}sample_weight"] = weights[rows]
+        return clone(estimator).fit(self.take(rows), y, **given)
 
     def _answers(self, fitted: Any, X: Any) -> np.ndarray:
         if self.classes is None:

@@ -53,10 +53,9 @@ class _Mean:
     counted: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, counted: np.ndarray | None = None) -> _Mean:
-        counted = np.ones(len(values), dtype=bool) if counted is None else counted
-        value = values[counted].mean()
-        return cls(value, counted * (values - value) / counted.sum(), counted)
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> _Mean:
+        value = weights @ values / weights.sum()
+        return cls(value, weights * (values - value) / weights.sum(), weights > 0)
 
     def __add__(self, other: _Mean) -> _Mean:
         return _Mean(
@@ -69,21 +68,22 @@ class _Mean:
 
 def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> dict[str, Estimate]:
     """With no `positive` class, AUC, sensitivity and specificity are means over the classes."""
-    groups = cases.plan.units
+    groups, weights = cases.plan.units, cases.targets.weights
     if cases.classes is None:
-        return _of_numbers(cases.truth, answers, groups)
+        return _of_numbers(cases.truth, answers, weights, groups)
     truth, predicted = cases.truth, answers.argmax(axis=1)
     losses = -np.log(np.maximum(answers[np.arange(len(truth)), truth], 1e-15))
     found = {
-        "accuracy": _share(_Mean.of(predicted == truth), groups),
-        "log_loss": _amount(_Mean.of(losses), groups),
+        "accuracy": _share(_Mean.of(predicted == truth, weights), groups),
+        "log_loss": _amount(_Mean.of(losses, weights), groups),
     }
-    codes = np.unique(truth) if positive is None or positive not in truth else [positive]
+    present = np.unique(truth[weights > 0])
+    codes = present if positive is None or positive not in present else [positive]
     is_constant = (answers == answers[0]).all()  # Then no other cases could change these three.
     of_class = {
-        "auc": lambda code: _auc(answers[:, code], truth == code),
-        "sensitivity": lambda code: _Mean.of(predicted == code, truth == code),
-        "specificity": lambda code: _Mean.of(predicted != code, truth != code),
+        "auc": lambda code: _auc(answers[:, code], truth == code, weights),
+        "sensitivity": lambda code: _Mean.of(predicted == code, weights * (truth == code)),
+        "specificity": lambda code: _Mean.of(predicted != code, weights * (truth != code)),
     }
     for name, function in of_class.items():
         mean = sum(map(function, codes[1:]), function(codes[0])) / len(codes)
@@ -91,12 +91,15 @@ def measure(cases: Cases, answers: np.ndarray, positive: int | None = None) -> d
     return found
 
 
-def _of_numbers(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> dict[str, Estimate]:
-    errors, spread = _Mean.of((truth - predicted) ** 2), _Mean.of((truth - truth.mean()) ** 2)
+def _of_numbers(
+    truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> dict[str, Estimate]:
+    errors = _Mean.of((truth - predicted) ** 2, weights)
+    spread = _Mean.of((truth - np.average(truth, weights=weights)) ** 2, weights)
     squared = _amount(errors, groups)
     found = {
         "rmse": Estimate(squared.value**0.5, squared.low**0.5, squared.high**0.5),
-        "mae": _amount(_Mean.of(abs(truth - predicted)), groups),
+        "mae": _amount(_Mean.of(abs(truth - predicted), weights), groups),
     }
     if spread.value:
         ratio = errors.value / spread.value
@@ -106,15 +109,18 @@ def _of_numbers(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) ->
     return found
 
 
-def _auc(scores: np.ndarray, is_positive: np.ndarray) -> _Mean:
+def _auc(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> _Mean:
     """The share of negatives that each positive outscores, and the reverse. Ties count half."""
 
-    def shares_below(others: np.ndarray) -> np.ndarray:
-        ranked = np.sort(others)
-        return (ranked.searchsorted(scores) + ranked.searchsorted(scores, "right")) / (2 * len(others))
+    def shares_below(are_others: np.ndarray) -> np.ndarray:
+        order = np.argsort(scores[are_others])
+        ranked, below = scores[are_others][order], np.append(0, weights[are_others][order].cumsum())
+        return (below[ranked.searchsorted(scores)] + below[ranked.searchsorted(scores, "right")]) / (
+            2 * below[-1]
+        )
 
-    positives = _Mean.of(shares_below(scores[~is_positive]), is_positive)
-    negatives = _Mean.of(1 - shares_below(scores[is_positive]), ~is_positive)
+    positives = _Mean.of(shares_below(~is_positive), weights * is_positive)
+    negatives = _Mean.of(1 - shares_below(is_positive), weights * ~is_positive)
     rarer = min(is_positive, ~is_positive, key=np.sum)
     return _Mean(positives.value, positives.influences + negatives.influences, rarer)
 

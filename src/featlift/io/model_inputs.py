@@ -12,15 +12,16 @@ import pandas as pd
 from featlift import progress
 from featlift.atomic import PathLike
 from featlift.errors import InputError, listed, option, require
-from featlift.io.column_types import ColumnType, as_text
-from featlift.io.formats.source import FileOptions
+from featlift.io.formats.source import Cells, FileOptions
 from featlift.io.naming import naming
 from featlift.io.signals.folders import holds_signals, read_signals
-from featlift.io.spelling import DAY_FIRST, Spelling
 from featlift.io.tables.reading import Reading
-from featlift.io.tables.table_file import TableFile, is_tsv
+from featlift.io.tables.table_file import TableFile, is_table_folder, is_tsv
 from featlift.persistence.model_file import SavedModel
-from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.columns import Column
+from featlift.tables.schema.encoder import TableEncoder, declared_frame
+from featlift.tables.schema.inference import as_text
+from featlift.tables.schema.spelling import DAY_FIRST, Spelling
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def read_inputs(
             file = read_signals(path)
             yield Inputs(file.signals, [file.column(name) for name in keep])
         else:
-            yield from _table_blocks(path, encoder, saved.reading or Reading(), keep, options)
+            yield from _table_blocks(path, encoder, saved.reading, keep, options)
 
 
 def read_row(path: PathLike, saved: SavedModel, row: int, options: FileOptions) -> Any:
@@ -75,7 +76,7 @@ def _take(X: Any, rows: np.ndarray) -> Any:
 def _is_signal_source(path: PathLike, encoder: Any, options: FileOptions) -> bool:
     """A .tsv is a table, unless it is a signal model's and is laid out as UCR's: no header, a label first."""
     if not is_tsv(path):
-        return holds_signals(path)
+        return holds_signals(path) and not is_table_folder(path)
     if isinstance(encoder, TableEncoder):
         return False
     file = TableFile(path, options, encoder.given_names or (), ragged=True)
@@ -85,38 +86,81 @@ def _is_signal_source(path: PathLike, encoder: Any, options: FileOptions) -> boo
 
 
 def _table_blocks(
-    path: PathLike, encoder: Any, reading: Reading, keep: Sequence[str], options: FileOptions
+    path: PathLike, encoder: Any, reading: Reading | None, keep: Sequence[str], options: FileOptions
 ) -> Iterator[Inputs]:
     is_table = isinstance(encoder, TableEncoder)
-    file = TableFile(path, options, [*(encoder.given_names or ()), *keep], ragged=not is_table)
+    file = TableFile(path, options, [*_labels(encoder), *keep], ragged=not is_table)
     kept = [file.place(name) for name in keep]
-    places = (
-        _named_places(file, encoder.given_names)
-        if encoder.given_names
-        else _places_in_order(file, encoder, kept)
+    places = _input_places(file, encoder, kept)
+    columns = _columns_to_read(file, encoder, places, reading)
+    usual = (
+        dict(zip(places, map(encoder.usual_values, range(len(places))), strict=True)) if is_table else None
     )
-    units = dict(reading.units)
-    if is_table:
-        columns = [ColumnType(c.name, c.kind, units.get(c.name, ""), c.categories) for c in encoder.columns]
-    else:
-        names = encoder.given_names or [file.names[place] for place in places]
-        columns = [ColumnType(name, "number", units.get(name, "")) for name in names]
-    types = dict(zip(places, columns, strict=True))
-    quantities = [place for place, column in types.items() if column.kind != "category"]
-    # With no dates to read, any order will do, and ends the search for one.
-    order = options.dates if any(column.kind == "date" for column in columns) else DAY_FIRST
-    spelling, separator = Spelling(options.decimal, order), file.source.separator
-    has_rows = False
+    spelling = None
     for cells in file.blocks():
-        spelling = spelling.settled(cells, quantities, separator, reading.spelling_for(separator))
-        frame = pd.DataFrame(file.convert(cells, types, spelling))
+        is_first = spelling is None
+        spelling = _settled(spelling or _given_spelling(options, columns), cells, columns, file, reading)
+        if is_first and cells.done < 1:
+            numbers = [
+                place for place, column in columns.items() if column.kind == "number" and place not in kept
+            ]
+            file.expect_numbers(cells, numbers, spelling.decimal)
+        values = dict(zip(columns, file.read(cells, columns, spelling, usual=usual), strict=True))
+        gaps = np.full(len(cells), np.nan)
+        frame = declared_frame(
+            encoder.columns if is_table else columns.values(), (values.get(p, gaps) for p in places)
+        )
         carried = [
             np.asarray(as_text(cells.columns[place], file.names[place]), dtype=object) for place in kept
         ]
         yield Inputs(frame if is_table or encoder.given_names else frame.to_numpy(), carried, file.notes)
         progress.advance("reading", round(100 * cells.done), 100)
-        has_rows = True
-    require(has_rows, "It has a header but no rows.")
+    require(spelling, "It has a header but no rows.")
+
+
+def _labels(encoder: Any) -> Sequence[str]:
+    """Those of the columns that the model needs, or none if it was fitted on an array."""
+    if not isinstance(encoder, TableEncoder):
+        return encoder.given_names or ()
+    return [column.name for column in encoder.columns if encoder.has_labels and not column.is_left_out]
+
+
+def _input_places(file: TableFile, encoder: Any, kept: list[int]) -> list[int]:
+    """The place in the file of each of the model's inputs; -1 for one that it leaves out."""
+    labels = _labels(encoder)
+    may_go_by_order = not (encoder.given_names and file.source.has_header)
+    if not labels or (may_go_by_order and not all(map(file.places, labels))):
+        return _places_in_order(file, encoder, kept)
+    places = dict(zip(labels, _named_places(file, labels), strict=True))
+    return [places.get(name, -1) for name in getattr(encoder, "names", labels)]
+
+
+def _columns_to_read(
+    file: TableFile, encoder: Any, places: list[int], reading: Reading | None
+) -> dict[int, Column]:
+    if isinstance(encoder, TableEncoder):
+        return {place: c for place, c in zip(places, encoder.columns, strict=True) if not c.is_left_out}
+    units = dict(reading.units if reading else ())
+    names = encoder.given_names or [file.names[place] for place in places]
+    return {place: Column(name, unit=units.get(name, "")) for place, name in zip(places, names, strict=False)}
+
+
+def _given_spelling(options: FileOptions, columns: dict[int, Column]) -> Spelling:
+    """With no dates to read, any order will do, and ends the search for one."""
+    has_dates = any(column.kind == "date" for column in columns.values())
+    return Spelling(options.decimal, options.dates if has_dates else DAY_FIRST)
+
+
+def _settled(
+    spelling: Spelling, cells: Cells, columns: dict[int, Column], file: TableFile, reading: Reading | None
+) -> Spelling:
+    """What the cells leave open is as in the training file, or in the text of the training frame."""
+    separator = file.source.separator
+    orders = (column.notation for column in columns.values() if column.kind == "date")
+    earlier = reading.spelling_for(separator) if reading else Spelling(dates=max(orders, default=""))
+    kinds = ("date",) if spelling.decimal else ("date", "number")
+    quantities = [cells.columns[place] for place, column in columns.items() if column.kind in kinds]
+    return spelling.settled(quantities, earlier, separator)
 
 
 def _named_places(file: TableFile, names: Sequence[str]) -> list[int]:
@@ -133,7 +177,7 @@ def _named_places(file: TableFile, names: Sequence[str]) -> list[int]:
 
 
 def _places_in_order(file: TableFile, encoder: Any, kept: list[int]) -> list[int]:
-    """For a model that was fitted on an array. Signals may be shorter than its own; rows may not."""
+    """For columns that have no names. Signals may be shorter than the model's own; rows may not."""
     is_table = isinstance(encoder, TableEncoder)
     count = encoder.n_inputs if is_table else encoder.layout.n_times
     places = list(range(len(file.names)))
@@ -141,7 +185,7 @@ def _places_in_order(file: TableFile, encoder: Any, kept: list[int]) -> list[int
         places = [place for place in places if place not in kept]
     require(
         len(places) == count or (not is_table and len(places) < count),
-        f"The model was fitted on {count:,} columns without names, and the file has {len(places):,}. "
+        f"Without names, the model needs {count:,} columns; the file has {len(places):,}. "
         f"Remove the others, or set them aside with {option('keep')}.",
     )
     return places

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from featlift import progress
@@ -122,6 +123,16 @@ class BlockClassifier(ClassifierMixin, BlockEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """One probability per class, in the order of `classes_`."""
         return self._apply(Model.probabilities, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, for labels of any type that `fit` takes."""
+        classes = self.classes_.tolist()
+        if self.classes_.dtype != object or all(isinstance(label, str) for label in classes):
+            return super().score(X, y, sample_weight)
+        # scikit-learn takes only text and numbers, and not intervals, dates or tuples.
+        places = {label: place for place, label in enumerate(classes)}
+        truth, predicted = ([places.get(label, -1) for label in each] for each in (y, self.predict(X)))
+        return accuracy_score(truth, predicted, sample_weight=sample_weight)
 
 
 def _check_input_features(estimator: Any, input_features: Any) -> None:

@@ -37,6 +37,7 @@ def report(
     positive: Any = None,
     target: str = "",
     show_rows: bool = False,
+    sample_weight: Any = None,
 ) -> None:
     """Write one self-contained HTML page on a fitted model.
 
@@ -49,13 +50,14 @@ def report(
     positive : the class to detect; by default the second of two.
     target : what `y` is called; by default the name of a series.
     show_rows : show the values of the few cases that are explained. Otherwise the page holds no row of `X`.
+    sample_weight : how much each row counts, in the clones' fits and in the scores.
     """
     kind = type(model).__name__
     require(isinstance(model, BlockEstimator), f"A report needs one of featlift's own models, not a {kind}.")
     check_is_fitted(model)
     require_writable(path)
     with using_threads(model.n_jobs):
-        cases = _cases(model, X, y, groups)
+        cases = _cases(model, X, y, groups, sample_weight)
         progress.advance("explaining", 0, 1)
         rows = np.sort(np.random.default_rng(0).permutation(len(cases))[:_EXPLAINED_CASES])
         explanation = model.explain(cases.take(rows))
@@ -88,7 +90,7 @@ def report(
     )
 
 
-def _cases(model: Any, X: Any, y: Any, groups: Any) -> Cases:
+def _cases(model: Any, X: Any, y: Any, groups: Any, weights: Any) -> Cases:
     """The data in a form that can be cut into folds, with only the inputs that the model has."""
     encoder, classes = model.model_.encoder, model.model_.classes
     if isinstance(encoder, TableEncoder):
@@ -98,7 +100,7 @@ def _cases(model: Any, X: Any, y: Any, groups: Any) -> Cases:
         X = np.asarray(X)
     else:
         X, y = labelled_like(X, y, model.model_)
-    cases = Cases.of(X, y, groups, is_regression=classes is None)
+    cases = Cases.of(X, y, groups, weights, is_regression=classes is None)
     return cases if classes is None else cases.among(classes)
 
 

@@ -18,6 +18,7 @@ from featlift.shuffles import is_dask
 from featlift.tables import insight
 from featlift.tables.families.stages import family_names
 from featlift.tables.fitting import fit_table
+from featlift.tables.schema.drift import checking_once
 from featlift.tables.schema.encoder import as_table, rows_of
 from featlift.tables.settings import Settings
 from featlift.tables.streaming.dask_source import DaskSource, apply_lazily
@@ -99,9 +100,10 @@ def _in_blocks(method: Callable[[Model, Any], np.ndarray], model: Model, X: Any)
     blocks = row_blocks(table)
     if len(blocks) == 1:
         return method(model, table)
-    for rows in blocks:
-        with numbering_rows(range(rows.start, rows.stop)):
-            results.append(method(model, rows_of(table, rows)))
+    with checking_once():
+        for rows in blocks:
+            with numbering_rows(range(rows.start, rows.stop)):
+                results.append(method(model, rows_of(table, rows)))
     return np.concatenate(results)
 
 

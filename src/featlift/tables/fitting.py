@@ -12,7 +12,7 @@ from featlift.model.model import Model
 from featlift.tables.families import stages
 from featlift.tables.families.additive.fitting import fit_handful, is_handful
 from featlift.tables.rules.fitting import fit_small
-from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
 from featlift.tables.streaming.refinement import Reader, Stream
 from featlift.tables.streaming.sample import take_sample
@@ -56,14 +56,18 @@ def _prepare(rows: Part | Source, outcome: Outcome, settings: Settings) -> Table
     sample.pieces.clear()
     if sample.n_rows <= size:
         return _encode(part, part.weights, outcome, settings)
-    training = _encode(part, part.weights * sample.corrections(part), outcome, settings)
+    training = _encode(
+        part, part.weights * sample.corrections(part), outcome, settings, len(part) / sample.n_rows
+    )
     scored = training.origins[: training.n_scored]
     held = part.numbers[scored] if part.groups is None else pd.unique(part.groups[scored])
     return replace(training, stream=Stream(source, Reader(training.encoder, training.outcome, held)))
 
 
-def _encode(part: Part, weights: np.ndarray, outcome: Outcome, settings: Settings) -> TableTraining:
+def _encode(
+    part: Part, weights: np.ndarray, outcome: Outcome, settings: Settings, share: float = 1.0
+) -> TableTraining:
     with numbering_rows(part.numbers):
-        outcome, targets = outcome.learned(part.labels, weights, part.groups)
-        encoder = TableEncoder.of(part.table)
-        return TableTraining.of(encoder, encoder.encode(part.table), outcome, targets, settings, part.weights)
+        encoder, inputs, groups = learn_table(part.table, part.groups, share)
+        outcome, targets = outcome.learned(part.labels, weights, groups)
+        return TableTraining.of(encoder, inputs, outcome, targets, settings, part.weights)

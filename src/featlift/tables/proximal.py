@@ -19,7 +19,8 @@ from featlift.model.estimator import BlockClassifier
 from featlift.model.model import Model
 from featlift.tables.families.additive.block import AdditiveBlock
 from featlift.tables.families.additive.line import line_features, row_blocks, standard_scales
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import as_table
+from featlift.tables.schema.learning import learn_table
 from featlift.training.labels import class_targets
 
 _ROWS_FOR_CALIBRATION = 2000
@@ -53,9 +54,7 @@ class ProximalSVC(BlockClassifier):
         is_positive = isinstance(self.nu, Real) and 0 < self.nu < np.inf
         require(is_positive, f"nu must be above 0 and finite, not {self.nu!r}.")
         with self._working():
-            table = as_table(X)
-            encoder = TableEncoder.of(table)
-            inputs = encoder.encode(table)
+            encoder, inputs, _ = learn_table(as_table(X))
             classes, targets = class_targets(y, len(inputs), sample_weight, self.class_weight)
             if not (kept := targets.weights > 0).all():
                 inputs, targets = inputs[kept], targets[kept]

@@ -13,6 +13,7 @@ from featlift.losses.targets import Targets
 from featlift.shuffles import require_fixed_order
 
 MAX_CLASSES = 1000
+_AS_DAYS = "Turn them into numbers, such as days from a start"
 
 
 def class_targets(
@@ -20,6 +21,10 @@ def class_targets(
 ) -> tuple[np.ndarray, Targets]:
     """The sorted classes and their targets. Rows of weight zero stay, and so do their classes."""
     labels = as_vector(y, n_rows, "y")
+    require(
+        not _are_times(labels) or len(pd.unique(labels)) <= min(20, n_rows // 4),
+        f"y holds dates or times, too many to be classes. {_AS_DAYS}, and use a regressor.",
+    )
     if labels.dtype.kind == "f":
         _require_finite(labels, "y")
         require(
@@ -76,7 +81,13 @@ def factorize(values: np.ndarray, noun: str) -> tuple[np.ndarray, np.ndarray]:
     return np.argsort(order)[codes], distinct[order].astype(values.dtype)
 
 
+def _are_times(values: np.ndarray) -> bool:
+    kind = pd.api.types.infer_dtype(values[:100])
+    return kind in ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period", "time")
+
+
 def _numbers(values: np.ndarray, name: str) -> np.ndarray:
+    require(not _are_times(values), f"{name} holds dates or times, not numbers. {_AS_DAYS}.")
     try:
         numbers = np.where(pd.isna(values), np.nan, values).astype(np.float64)
     except (TypeError, ValueError) as error:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from featlift.errors import InputError, listed, option, require
 from featlift.io.formats import source
 from featlift.io.formats.arff_syntax import Attribute, numbered_lines, read_attributes, read_row
-from featlift.io.formats.source import Cells, FileOptions, Source
+from featlift.io.formats.source import Cells, FileOptions, PlainNumbers, Source
 from featlift.io.text import detect_encoding, open_text
 
 _BYTES_PER_CELL = 64
@@ -36,7 +36,7 @@ def open_arff(path: Path, options: FileOptions) -> Source:
         )
     rows_per_block = max(1, source.BLOCK_BYTES // (_BYTES_PER_CELL * len(attributes)))
 
-    def blocks() -> Iterator[Cells]:
+    def blocks(_numbers: PlainNumbers) -> Iterator[Cells]:
         with open_text(path, encoding) as text:
             lines = numbered_lines(text)
             read_attributes(lines)
@@ -45,17 +45,22 @@ def open_arff(path: Path, options: FileOptions) -> Source:
 
     names = [each.name for each in attributes]
     nominal = {place for place, each in enumerate(attributes) if each.kind == "nominal"}
-    return Source(names, blocks, is_sheet=False, separator=",", categorical=nominal)
+    numeric = {place for place, each in enumerate(attributes) if each.kind == "numeric"}
+    return Source(names, blocks, is_sheet=False, separator=",", categorical=nominal, numeric=numeric)
 
 
 def _cells(block: dict[int, str], attributes: Sequence[Attribute], done: float) -> Cells:
     rows, weights = zip(*(read_row(line, number, attributes) for number, line in block.items()), strict=True)
     lines = np.array(list(block))
     columns = [
-        _dates(attribute, cells, lines) if attribute.kind == "date" else pa.array(cells, pa.string())
+        _column(attribute, cells, lines)
         for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True)
     ]
     return Cells(columns, lines, done, np.array(weights))
+
+
+def _column(attribute: Attribute, cells: Sequence[str | None], lines: np.ndarray) -> pa.Array:
+    return _dates(attribute, cells, lines) if attribute.kind == "date" else pa.array(cells, pa.string())
 
 
 def _dates(attribute: Attribute, cells: Sequence[str | None], lines: np.ndarray) -> pa.Array:

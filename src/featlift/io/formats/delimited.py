@@ -1,159 +1,100 @@
-"""CSV and TSV.
-
-Arrow splits a block of plain rows, one a line. Any other block goes through the slower `csv` module,
-which can pass over blank lines, follow a cell across lines, and say which line is wrong.
-"""
+"""CSV and its like. CleverCSV detects the separator, and Arrow splits the rows, a block to a thread."""
 
 from __future__ import annotations
 
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from featlift.errors import InputError, option, require
 from featlift.io.formats import source
-from featlift.io.formats.source import Cells, FileOptions, Source, count_wanted, find_header
-from featlift.io.text import Text, detect_encoding, open_text
+from featlift.io.formats.delimited_rows import Layout
+from featlift.io.formats.header import HEAD_ROWS, count_wanted, find_header
+from featlift.io.formats.source import Cells, FileOptions, PlainNumbers, Source
+from featlift.io.text import detect_encoding, open_text, utf8_blocks
+from featlift.parallel import thread_count
 
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 2**20
-_SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 2000
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 20_000
 
 
 def open_delimited(path: Path, options: FileOptions, wanted: Collection[str], ragged: bool) -> Source:
     """With `ragged`, rows may stop early, as signals of unequal length do."""
-    csv.field_size_limit(source.MAX_CELL_LENGTH)
     encoding = options.encoding or detect_encoding(path)
     with open_text(path, encoding) as text:
         start = text.line() + text.block(_HEAD_CHARACTERS)
-    lines = list(islice(io.StringIO(start.removeprefix("\ufeff")), source.HEAD_ROWS))
-    require(
-        "\0" not in "".join(lines[:1]),
-        f"It is not a text file. Is its suffix right? Or give {option('encoding')}.",
-    )
+    lines = list(islice(io.StringIO(start.removeprefix("\ufeff")), HEAD_ROWS))
+    is_text = "\0" not in "".join(lines[:1])
+    require(is_text, f"It is not a text file. Is its suffix right? Or give {option('encoding')}.")
     separator = options.separator or _separator(lines, wanted)
-    reader = _reader(lines, separator)
-    try:
-        head = [(row, reader.line_num) for row in reader]
-    except csv.Error as error:
-        raise _unreadable(reader.line_num, error) from None
-    names, first_row = find_header([row for row, _ in head], wanted)
-    layout = _Layout(separator, len(names), 1 if ragged else len(np.trim_zeros([*map(len, names)], "b")))
-    skipped = head[first_row - 1][1] if first_row else 0
+    head, line_counts = _head(lines, separator)
+    header = find_header(head, wanted, options.no_header)
+    least = 1 if ragged else max((place + 1 for place, name in enumerate(header.names) if name), default=0)
+    layout = Layout(separator, len(header.names), least, is_padded=f"{separator} " in start or "\n " in start)
 
-    def blocks() -> Iterator[Cells]:
-        with open_text(path, encoding) as text:
-            yield from layout.blocks(text, skipped)
+    def blocks(numbers: PlainNumbers) -> Iterator[Cells]:
+        splitting: deque[Future[Cells]] = deque()
+        with ThreadPoolExecutor(thread_count()) as pool:
+            for block in utf8_blocks(path, encoding, source.BLOCK_BYTES, line_counts[header.start]):
+                splitting.append(pool.submit(layout.split, block, numbers))
+                if len(splitting) > thread_count() or thread_count() == 1:
+                    yield splitting.popleft().result()
+            yield from (cells.result() for cells in splitting)
 
-    notes = []
+    notes = header.notes
     if encoding == "cp1252" and not options.encoding and (word := re.search(r"\w*[^\0-\x7f]\w*", start)):
         notes.append(
             f"Read as Windows-1252 text, as in {word[0][:30]!r}. If garbled, give {option('encoding')}."
         )
-    return Source(names, blocks, is_sheet=True, separator=separator, notes=notes)
+    return Source(header.names, blocks, True, separator, notes=notes, has_header=header.is_present)
 
 
 def _separator(lines: list[str], wanted: Collection[str]) -> str:
-    """Show the sniffer the table from its header on, since a title would mislead it."""
+    """One of the marks in the header, which is the line with the most wanted names. Blanks come last."""
     lines = [line for line in lines if line.strip()] or [""]
-    pieces = [re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in lines]
-    scores = [(count := count_wanted(row, wanted), count and len(row) > 1) for row in pieces]
+    scores = [_header_score(line, wanted) for line in lines]
     lines = lines[scores.index(max(scores)) :][:_SNIFFED_LINES]
-    in_header = "".join(mark for mark in _SEPARATORS if mark in lines[0]) if any(max(scores)) else _SEPARATORS
-    if max(map(len, lines)) <= _SNIFFED_CHARACTERS:  # Its time is quadratic, and long lines leave no doubt.
-        with suppress(csv.Error):
-            return csv.Sniffer().sniff("".join(lines), in_header).delimiter
-    return max(
-        in_header or ",", key=lambda mark: sum(mark in line for line in lines) * 10**9 + lines[0].count(mark)
-    )
+    in_sight = lines[0] if any(max(scores)) else "".join(lines)
+    marks = [mark for mark in _SEPARATORS if mark in in_sight]
+    if not marks:
+        is_spaced = all(len(line.split()) > 1 for line in lines) and not count_wanted(lines[:1], wanted)
+        return " " if is_spaced else ","
+    if len(marks) > 1:  # A mark within a wanted name, as in "weight, kg", cannot be the one.
+        found = [
+            max(count_wanted(line.replace('"', "").split(mark), wanted) for line in lines) for mark in marks
+        ]
+        marks = [mark for mark, count in zip(marks, found, strict=True) if count == max(found)]
+    if len(marks) == 1:
+        return marks[0]
+    import clevercsv  # Only where there is a choice, since importing it takes a sixth of a second.
+
+    dialect = clevercsv.Detector().detect("".join(lines)[:_SNIFFED_CHARACTERS], delimiters=marks)
+    require(dialect, f"Any of {marks} could part its cells. Say which, with {option('separator')}.")
+    return dialect.delimiter or ","  # type: ignore[union-attr]
 
 
-def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _header_score(line: str, wanted: Collection[str]) -> tuple[int, bool]:
+    """Of two lines with as many wanted names, the one with more than one cell is no title."""
+    marks: list[str | None] = [mark for mark in _SEPARATORS if mark in line] or [None, ","]
+    rows = [line.replace('"', "").split(mark) for mark in marks]
+    return max((count := count_wanted(row, wanted), count > 0 and len(row) > 1) for row in rows)
 
 
-def _unreadable(line: int, error: csv.Error) -> InputError:
-    if "field limit" in str(error):
+def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, whatever their lengths, and the number of lines before each."""
+    csv.field_size_limit(source.MAX_CELL_LENGTH)
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error:
         limit = f"{source.MAX_CELL_LENGTH:,} characters"
-        return InputError(f"A cell near line {line:,} is over the limit of {limit}. Is a quote left open?")
-    return InputError(f'Line {line:,} opens a quote (") that is not closed at the end of its cell.')
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Rows have `width` cells, and are padded to that if they have at least `least`."""
-
-    separator: str
-    width: int
-    least: int
-
-    def blocks(self, text: Text, skipped: int) -> Iterator[Cells]:
-        line = 1 + sum(1 for _ in islice(text.lines(), skipped))
-        while block := text.block(source.BLOCK_BYTES):
-            block = block.removeprefix("\ufeff").removesuffix("\n") + "\n"
-            if cells := self._plain_rows(block, line):
-                line += len(cells)
-            else:
-                cells, line = self._any_rows(block, line, text)
-            yield replace(cells, done=text.done)
-
-    def _plain_rows(self, block: str, line: int) -> Cells | None:
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        if '"' in block and (last_line.count('"') % 2 or f'{self.separator} "' in block or '\n "' in block):
-            return None
-        names = [str(place) for place in range(self.width)]
-        data = block.encode()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if len(table) != data.count(b"\n"):
-            return None
-        return Cells(
-            [column.chunk(0) for column in table.combine_chunks().columns], line + np.arange(len(table))
-        )
-
-    def _any_rows(self, block: str, line: int, text: Text) -> tuple[Cells, int]:
-        """The rows, reading on if the block ends inside a cell, and the number of the line after them."""
-        lines, seen = list(io.StringIO(block)), list[str]()
-        reader = _reader((seen.append(each) or each for each in chain(lines, text.lines())), self.separator)  # type: ignore[func-returns-value]
-        rows, numbers = [], []
-        while reader.line_num < len(lines):
-            number = line + reader.line_num
-            seen.clear()
-            try:
-                row = next(reader)
-                if "\n" in "".join(row):  # An unclosed quote swallows the lines after it.
-                    next(_reader([each.rstrip() + "\n" for each in seen], self.separator, strict=True))
-            except csv.Error as error:
-                raise _unreadable(number, error) from None
-            if len(row) == self.width or any(map(str.strip, row)):
-                rows.append(row if len(row) == self.width else self._fitted(row, number))
-                numbers.append(number)
-        return Cells.of_rows(rows, numbers, self.width), line + reader.line_num
-
-    def _fitted(self, row: list[str], line: int) -> list[str]:
-        if len(row) < self.least or any(map(str.strip, row[self.width :])):
-            cure = "Quote cells that hold the separator" if len(row) > self.width else "Mend or remove it"
-            raise InputError(
-                f"Line {line:,} has {len(row):,} cell(s) separated by {self.separator!r}, but the table has "
-                f"{self.width:,} column(s). {cure}, or give {option('separator')}."
-            )
-        return row[: self.width] + [""] * (self.width - len(row))
+        raise InputError(f"A cell near line {reader.line_num:,} is over the limit of {limit}.") from None
+    return [row for row, _ in rows], [0, *(count for _, count in rows)]

@@ -1,19 +1,17 @@
-"""What every table format hands over, and the search for the header that sheets and text share."""
+"""What every table format hands over."""
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-
-from featlift.errors import require
+import pyarrow.compute as pc
 
 MAX_CELL_LENGTH = 1_000_000
-HEAD_ROWS = 100
 BLOCK_BYTES = 8 * 2**20
 
 
@@ -26,6 +24,7 @@ class FileOptions:
     sheet: str = ""
     decimal: str = ""
     dates: str = ""
+    no_header: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,19 @@ class Cells:
     def n_bytes(self) -> int:
         return sum(column.get_total_buffer_size() for column in self.columns)
 
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        """Which rows hold nothing at all."""
+        is_empty = np.ones(len(self), dtype=bool)
+        for column in sorted(self.columns, key=lambda column: column.type == pa.string()):  # The quick first.
+            is_text = column.type == pa.string()
+            is_empty &= np.asarray(
+                pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
+            )
+            if not is_empty.any():
+                break
+        return is_empty
+
     def take(self, rows: np.ndarray) -> Cells:
         """The rows with these numbers."""
         indices = pa.array(rows, pa.int64())
@@ -62,65 +74,54 @@ class Cells:
     def joined(cls, parts: Sequence[Cells]) -> Cells:
         if len(parts) == 1:
             return parts[0]
-        columns = [pa.concat_arrays(column) for column in zip(*(part.columns for part in parts), strict=True)]
+        columns = [_joined(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)]
         weights = [part.weights for part in parts if part.weights is not None]
         lines = np.concatenate([part.lines for part in parts])
         return cls(columns, lines, weights=np.concatenate(weights) if weights else None)
 
-    @classmethod
-    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Cells:
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        return cls([pa.array(column, pa.string()) for column in columns], np.array(lines, dtype=np.int64))
+
+@dataclass
+class PlainNumbers:
+    """The places of columns that have held only digits around `decimal`, and gaps, so far.
+
+    A format of text may hand them over as floats, which is quicker. The caller fills this in as it learns.
+    """
+
+    places: Collection[int] = ()
+    decimal: str = "."
 
 
 @dataclass(frozen=True)
 class Source:
-    """`blocks` reads the file afresh on each call. `categorical` holds places that the file declares so.
+    """`blocks` reads the file afresh on each call.
 
-    People type into a file that `is_sheet`, so it may have empty rows and a row of totals.
+    `categorical` and `numeric` hold places that the file declares so. People type into a file that
+    `is_sheet`, so it may have empty rows and a row of totals, and its text has no type. Unless it
+    `has_header`, its columns are "column 1" and so on.
     """
 
     names: list[str]
-    blocks: Callable[[], Iterator[Cells]]
+    blocks: Callable[[PlainNumbers], Iterator[Cells]]
     is_sheet: bool
     separator: str = ""
     categorical: Collection[int] = ()
+    numeric: Collection[int] = ()
     line_word: str = "line"
     notes: Sequence[str] = ()
+    has_header: bool = True
 
 
-def loose_name(name: str) -> str:
-    """A column's name without what retyping it tends to change."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", "")
+def plain(column: pa.Array) -> pa.Array:
+    """A typed file's column, with text of any sort as `pa.string()`. Bytes that are no text stay bytes."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if column.type in (pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null()):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.string())
+    return column
 
 
-def count_wanted(row: Sequence[str], wanted: Collection[str]) -> int:
-    """How many of the `wanted` loose names the row holds."""
-    return len(set(loose_name("\0".join(row)).split("\0")).intersection(wanted))
-
-
-def find_header(head: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[list[str], int]:
-    """The column names among a file's first rows, and the place of the first row after them.
-
-    Titles are short, so the header is the first well-filled row, unless another has more wanted names.
-    """
-    filled = [sum(map(bool, map(str.strip, row))) for row in head]
-    require(any(filled), "The file is empty.")
-    # Signals of unequal length make long rows of numbers, beside which a header may look short.
-    usual = np.median([count for count in filled if count])
-    candidates = [place for place, count in enumerate(filled) if count > usual / 2]
-    place = max(candidates, key=lambda place: count_wanted(head[place], wanted))
-    row = [cell.strip() for cell in head[place]]
-    if not count_wanted(row, wanted) and _is_data(row):
-        return [f"column {number}" for number in range(1, max(map(len, head)) + 1)], place
-    return row, place + 1
-
-
-def _is_data(row: Sequence[str]) -> bool:
-    """Numbers are names only if they rise in even steps, as times and wavelengths do."""
-    try:
-        steps = np.diff([float(cell.replace(",", ".")) for cell in row if cell])
-    except ValueError:
-        return False
-    is_axis = len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.05, atol=0)
-    return not is_axis and list(row) != ["0", "1"]
+def _joined(pieces: Sequence[pa.Array]) -> pa.Array:
+    """A column of bytes may pass for text in some of its blocks."""
+    is_mixed = len({piece.type for piece in pieces}) > 1
+    return pa.concat_arrays([piece.cast(pa.binary()) for piece in pieces] if is_mixed else pieces)

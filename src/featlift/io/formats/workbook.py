@@ -1,4 +1,4 @@
-"""Excel workbooks (.xlsx)."""
+"""Workbooks: Excel's .xlsx, .xlsb and .xls, and OpenDocument's .ods."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from featlift.errors import InputError, option, require
-from featlift.io.formats.source import HEAD_ROWS, Cells, FileOptions, Source, count_wanted, find_header
+from featlift.io.formats.header import HEAD_ROWS, count_wanted, find_header
+from featlift.io.formats.source import Cells, FileOptions, Source
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 30_000_000
@@ -26,15 +27,16 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]+)(\d+)"[^<>/]*>')
 def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> Source:
     """Read the sheet that `options` names, or the one that has the wanted columns."""
     try:
-        _refuse_oversized(path)
+        if path.suffix.lower() != ".xls":  # Its sheets cannot be larger than the limit.
+            _refuse_oversized(path)
         sheets = _read_sheets(path, options.sheet)
     except (CalamineError, RuntimeError) as error:  # zipfile has no class for features that it lacks.
         raise InputError(f"It cannot be read as a workbook: {error}.") from None
     headers = {
-        name: find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted)
+        name: find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted, options.no_header)
         for name, (rows, _) in sheets.items()
     }
-    scores = {name: (count_wanted(names, wanted), len(names) > 1) for name, (names, _) in headers.items()}
+    scores = {name: (count_wanted(each.names, wanted), len(each.names) > 1) for name, each in headers.items()}
     best = [name for name in sheets if scores[name] == max(scores.values())]
     require(best, "The workbook is empty.")
     if wanted and not scores[best[0]][0]:  # The largest sheet will give the best message on what is missing.
@@ -42,16 +44,23 @@ def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> 
     require(
         len(best) == 1, f"The table could be on any of the sheets {best}. Choose one with {option('sheet')}."
     )
-    (rows, first_line), (names, start) = sheets[best[0]], headers[best[0]]
+    (rows, first_line), header = sheets[best[0]], headers[best[0]]
+    names, start = header.names, header.start
     columns = [_column([row[place] for row in rows[start:]]) for place in range(len(names))]
     cells = Cells(columns, np.arange(start, len(rows)) + first_line)
     notes = [f"Read the sheet {best[0]!r}."] if len(sheets) > 1 else []
-    return Source(names, lambda: iter([cells]), is_sheet=True, line_word="row", notes=notes)
+    notes += header.notes
+    return Source(
+        names, lambda _: iter([cells]), True, line_word="row", notes=notes, has_header=header.is_present
+    )
 
 
 def _refuse_oversized(path: Path) -> None:
     """The reader allocates a sheet's whole rectangle, so one stray cell far away could exhaust memory."""
-    require(zipfile.is_zipfile(path), "It is not a whole .xlsx file, or it has a password. Save it again.")
+    require(
+        zipfile.is_zipfile(path),
+        f"It is not a whole {path.suffix} file, or it has a password. Save it again.",
+    )
     with zipfile.ZipFile(path) as archive:
         size = sum(info.file_size for info in archive.infolist())
         require(size <= MAX_UNPACKED_BYTES, "It unpacks to over the limit of 1 GiB. Save the table as CSV.")

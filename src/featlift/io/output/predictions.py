@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,6 @@ from featlift.io.naming import naming
 from featlift.io.output.csv_writer import csv_header, csv_rows
 from featlift.losses.classes import probabilities
 from featlift.persistence.model_file import SavedModel
-from featlift.tables.schema.encoder import TableEncoder
-
-_NOTED_SHARE = 0.2
 
 
 class Predictions:
@@ -27,7 +23,6 @@ class Predictions:
         self._classes = [] if saved.model.classes is None else list(map(str, saved.model.classes))
         self._header = ["prediction", *(f"probability_{name}" for name in self._classes)]
         self._n_rows = 0
-        self._unseen: Counter[str] = Counter()
         self._positive = positive or (saved.reading.positive if saved.reading else "")
         if not self._positive and len(self._classes) == 2:
             self._positive = self._classes[1]
@@ -52,24 +47,14 @@ class Predictions:
         header = b"" if self._n_rows else csv_header([*self._header, *self.keep])
         with naming(path):
             encoded = self._model.encoder.encode(inputs.X)
-        self._count(encoded)
+        self._n_rows += len(encoded)
         return header + csv_rows([*self._columns(self._model.scores_of_encoded(encoded)), *inputs.kept])
 
     def notes(self) -> list[str]:
         notes = []
         if self._threshold is not None:
             notes.append(f"Predicted {self._positive} from a probability of {self._threshold:g} up.")
-        if odd := [name for name, count in self._unseen.items() if count > _NOTED_SHARE * self._n_rows]:
-            notes.append(
-                f"Many values of {listed(odd)} were rare or absent in training, and count as 'other'."
-            )
         return notes
-
-    def _count(self, encoded: np.ndarray) -> None:
-        self._n_rows += len(encoded)
-        if isinstance(encoder := self._model.encoder, TableEncoder):
-            for place in np.flatnonzero(encoder.levels > 1):
-                self._unseen[encoder.names[place]] += (encoded[:, place] == encoder.levels[place] - 1).sum()
 
     def _columns(self, scores: np.ndarray) -> list[Any]:
         if not self._classes:

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from featlift.errors import require
-from featlift.io.spelling import DAY_FIRST, MONTH_FIRST, Spelling
+from featlift.tables.schema.spelling import DAY_FIRST, MONTH_FIRST, Spelling
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`positive` is the class that a threshold applies to. `units` pairs columns with their units."""
+    """`positive` is the class that a threshold applies to.
+
+    `units` pairs columns with their units, if they are the samples of signals.
+    """
 
     target: str = ""
     positive: str = ""

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -16,17 +14,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlift.atomic import PathLike
-from featlift.errors import InputError, listed, require
-from featlift.io.column_types import ColumnType
+from featlift.errors import InputError, listed, option, require
 from featlift.io.formats.delimited import open_delimited
-from featlift.io.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, Source, loose_name
-from featlift.io.spelling import Spelling
+from featlift.io.formats.folders import PARQUET_SUFFIXES, parquet_files
+from featlift.io.formats.header import loose_name
+from featlift.io.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, PlainNumbers, Source
 from featlift.io.text import plain_suffix
-from featlift.parallel import thread_count
+from featlift.tables.schema.columns import Column
 from featlift.tables.schema.encoder import MAX_COLUMNS
+from featlift.tables.schema.quantities import CellError
+from featlift.tables.schema.spelling import DAY_FIRST, MONTH_FIRST, Spelling, plain_numbers, without_gaps
 
 _TOTALS = ("total", "totals", "total:", "grand total", "sum")
-_OTHER_SUFFIXES = (".xls", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".pkl", ".featlift")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OTHER_SUFFIXES = (
+    *(".json", ".jsonl", ".feather", ".arrow", ".h5", ".mat", ".npy", ".pkl", ".featlift"),
+    *(".sav", ".sas7bdat", ".xpt", ".rds", ".rdata", ".db", ".sqlite", ".zip", ".bz2", ".xz", ".zst"),
+)
+_TRIED_CELLS = 200
 
 
 class TableFile:
@@ -41,6 +46,7 @@ class TableFile:
         # pandas gives nameless columns these names, so a model fitted through it finds them here too.
         self.names = [name or f"Unnamed: {place}" for place, name in enumerate(self.source.names)]
         self.notes = list(self.source.notes)
+        self._numbers = PlainNumbers()
         self._places: dict[str, list[int]] = defaultdict(list)
         self._loose_places: dict[str, list[int]] = defaultdict(list)
         for place, name in enumerate(self.names):
@@ -57,6 +63,8 @@ class TableFile:
         if not places:
             near = difflib.get_close_matches(name, self.names, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listed(self.names)}."
+            if name.lower().startswith("column") and self.source.is_sheet and self.source.has_header:
+                hint += f" If the first row is no header, give {option('no_header', True)}."
             raise InputError(f"There is no column {name!r}. {hint}")
         return places[0]
 
@@ -65,7 +73,7 @@ class TableFile:
 
     def blocks(self) -> Iterator[Cells]:
         """The rows, less a sheet's empty ones and its totals. No block is empty."""
-        blocks = _read_ahead(filter(len, map(self._checked, self.source.blocks())))
+        blocks = filter(len, map(self._checked, self.source.blocks(self._numbers)))
         for cells, following in pairwise(chain(blocks, [None])):
             assert cells is not None
             if following is None and self.source.is_sheet and _ends_in_totals(cells):
@@ -73,12 +81,41 @@ class TableFile:
                 cells = cells.take(np.arange(len(cells) - 1))
             yield cells
 
-    def convert(
-        self, cells: Cells, types: dict[int, ColumnType], spelling: Spelling, cure: str = ""
-    ) -> dict[str, Any]:
-        """The columns at the places of `types`, by name. `cure` is advice on a cell that does not fit."""
-        where = partial(self.where, cells)
-        return {t.name: t.convert(cells.columns[place], spelling, where, cure) for place, t in types.items()}
+    def read(
+        self,
+        cells: Cells,
+        columns: Mapping[int, Column],
+        spelling: Spelling,
+        cure: str = "",
+        usual: Mapping[int, np.ndarray | None] | None = None,
+    ) -> list[Any]:
+        """The values of the `columns` at these places. `cure` is more advice on a cell that does not fit."""
+        values = []
+        for place, column in columns.items():
+            try:
+                values.append(column.read(cells.columns[place], spelling, usual[place] if usual else None))
+            except CellError as error:
+                where = self.where(cells, error.args[1])
+                raise InputError(
+                    f"Column {column.name!r}, {where}: {error.fault}. {_advice(error, cure)}."
+                ) from None
+            if column.kind == "number" and (is_infinite := np.isinf(values[-1])).any():
+                where = self.where(cells, int(is_infinite.argmax()))
+                raise InputError(
+                    f"Column {column.name!r}, {where}: the value is infinite. Mend or empty the cell."
+                )
+        return values
+
+    def expect_numbers(self, cells: Cells, places: Collection[int], decimal: str) -> None:
+        """Read later blocks faster, by those of these columns of numbers that need no cleaning in `cells`."""
+        if decimal and self.source.separator:
+            columns = {place: cells.columns[place][:_TRIED_CELLS] for place in places}
+            self._numbers.decimal = decimal
+            self._numbers.places = [
+                place
+                for place, text in columns.items()
+                if text.type == pa.string() and plain_numbers(without_gaps(text), decimal) is not None
+            ]
 
     def _checked(self, cells: Cells) -> Cells:
         for name, column in zip(self.names, cells.columns, strict=True):
@@ -89,7 +126,7 @@ class TableFile:
                     f"Column {name!r}, {self.where(cells, lengths.argmax())}: the cell is over the limit of "
                     f"{MAX_CELL_LENGTH:,} bytes.",
                 )
-        if not self.source.is_sheet or not (empty := _empty_rows(cells)).any():
+        if not self.source.is_sheet or not (empty := cells.is_empty).any():
             return cells
         self._note("Left out rows that are empty.")
         return cells.without(empty)
@@ -104,19 +141,24 @@ def is_tsv(path: PathLike) -> bool:
     return plain_suffix(Path(path)) == ".tsv"
 
 
+def is_table_folder(path: PathLike) -> bool:
+    return Path(path).is_dir() and bool(parquet_files(Path(path)))
+
+
 def _open(path: Path, options: FileOptions, wanted: Collection[str], ragged: bool) -> Source:
     """Formats are imported on demand, to keep the start of a command short."""
     path.stat()
-    require(path.is_file(), "It is a pipe or a device. Give the name of a file.")
+    require(path.is_file() or is_table_folder(path), "It is a pipe, a device or a folder. Name a file.")
     suffix = plain_suffix(path)
     require(
-        suffix not in _OTHER_SUFFIXES, f"{suffix} is not a table format here. Use CSV, Parquet, xlsx or ARFF."
+        suffix not in _OTHER_SUFFIXES,
+        f"{suffix} is not a table format here. Save it as CSV, Parquet, a workbook, ARFF or Stata's .dta.",
     )
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET_SUFFIXES or path.is_dir():
         from featlift.io.formats.parquet import open_parquet
 
         return open_parquet(path)
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in _WORKBOOK_SUFFIXES:
         from featlift.io.formats.workbook import open_workbook
 
         return open_workbook(path, options, wanted)
@@ -124,29 +166,19 @@ def _open(path: Path, options: FileOptions, wanted: Collection[str], ragged: boo
         from featlift.io.formats.arff import open_arff
 
         return open_arff(path, options)
+    if suffix == ".dta":
+        from featlift.io.formats.stata import open_stata
+
+        return open_stata(path)
     return open_delimited(path, options, wanted, ragged)
 
 
-def _read_ahead(blocks: Iterator[Cells]) -> Iterator[Cells]:
-    """Where threads are allowed, split the next block while the caller works on this one."""
-    if thread_count() == 1:
-        yield from blocks
-        return
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while cells := coming.result():
-            coming = reader.submit(next, blocks, None)
-            yield cells
-
-
-def _empty_rows(cells: Cells) -> np.ndarray:
-    empty = np.ones(len(cells), dtype=bool)
-    for column in cells.columns:
-        if not empty.any():
-            break
-        is_text = column.type == pa.string()
-        empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null())
-    return empty
+def _advice(error: CellError, cure: str) -> str:
+    if error.doubt == "dates":
+        return f"Give {option('dates', DAY_FIRST)} or {option('dates', MONTH_FIRST)}"
+    if error.doubt == "decimal":
+        return f"Give {option('decimal', 'point')} or {option('decimal', 'comma')}"
+    return f"Mend or empty the cell{cure}"
 
 
 def _ends_in_totals(cells: Cells) -> bool:

@@ -3,20 +3,32 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlift.errors import InputError, option, require
-from featlift.io.column_types import ColumnType, Where, as_text, infer_type, loose_value, tidy
-from featlift.io.spelling import GAPS, QUANTITY_GAPS, Spelling, matches, parse_numbers, without_gaps
+from featlift.io.formats.source import Cells
+from featlift.io.tables.table_file import TableFile
+from featlift.tables.schema.categories import factorize, is_gap, same_value, tidy
+from featlift.tables.schema.columns import Column
+from featlift.tables.schema.inference import as_text, infer_column
+from featlift.tables.schema.spelling import (
+    GAPS,
+    QUANTITY_GAPS,
+    Spelling,
+    matches,
+    parse_numbers,
+    without_gaps,
+)
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 MOST_NUMERIC_CLASSES = 20
 
+_COUNTED_VALUES = 2000
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -25,16 +37,22 @@ class Target:
     """`number` reads a regression's target. Classes have the `dtype` that keeps their spelling."""
 
     name: str
-    number: ColumnType | None = None
+    number: Column | None = None
     dtype: type = object
 
     @classmethod
     def of(cls, name: str, cells: pa.Array, spelling: Spelling, task: str, as_typed: bool) -> Target:
         """With no `task`, many distinct numbers mean regression. `cells` all have a label."""
-        column = infer_type(name, cells)
-        if task == REGRESSION or (not task and not as_typed and _is_quantity(column, cells, spelling)):
-            return cls(name, ColumnType(name, "number", column.unit))
-        labels = sorted(set(map(tidy, as_text(cells, name).unique().to_pylist())))
+        column = infer_column(name, cells, spelling, is_typed=False)
+        is_open = not task and not as_typed
+        if column.kind in ("date", "duration"):
+            require(
+                task != REGRESSION and not (is_open and len(cells.unique()) > MOST_NUMERIC_CLASSES),
+                f"Target {name!r} holds dates or times. Make it a number, such as days from a start.",
+            )
+        if task == REGRESSION or (is_open and _is_quantity(column, cells, spelling)):
+            return cls(name, replace(column, kind="number", categories=()))
+        labels = sorted(set(map(tidy, factorize(cells, name)[1])))
         if not as_typed:
             _refuse_near_twins(name, labels)
         if all(map(_WHOLE_NUMBER.fullmatch, labels)):
@@ -47,37 +65,41 @@ class Target:
 
     def lacks_number(self, cells: pa.Array) -> np.ndarray:
         """Words such as None are labels among classes, but gaps among numbers."""
-        return has_no_value(cells, QUANTITY_GAPS) if self.number else np.zeros(len(cells), dtype=bool)
+        if not self.number:
+            return np.zeros(len(cells), dtype=bool)
+        return has_no_value(without_gaps(cells, QUANTITY_GAPS) if cells.type == pa.string() else cells, ())
 
-    def convert(self, cells: pa.Array, spelling: Spelling, where: Where) -> Any:
+    def read(self, file: TableFile, cells: Cells, place: int, spelling: Spelling) -> np.ndarray:
         if self.number:
-            return self.number.convert(
-                cells, spelling, where, f", or give {option('task', 'classification')}"
-            )
-        coded = as_text(cells, self.name).dictionary_encode()
-        labels = np.array([tidy(label) for label in coded.dictionary.to_pylist()], dtype=object)
-        codes = np.asarray(coded.indices)
+            cure = f", or give {option('task', CLASSIFICATION)}"
+            return file.read(cells, {place: self.number}, spelling, cure)[0]
+        codes, texts = factorize(cells.columns[place], self.name)
+        labels = np.array(list(map(tidy, texts)), dtype=object)
         if self.dtype is object:
             return labels[codes]
         is_truth = self.dtype is np.bool_
         for code, label in enumerate(labels):
             if not (label in ("False", "True") if is_truth else _WHOLE_NUMBER.fullmatch(label)):
-                place = where(int((codes == code).argmax()))
-                raise InputError(f"Column {self.name!r}, {place}: {label[:40]!r} is unlike the other labels.")
+                where = file.where(cells, int((codes == code).argmax()))
+                raise InputError(f"Column {self.name!r}, {where}: {label[:40]!r} is unlike the other labels.")
         return (labels == "True" if is_truth else labels.astype(np.int64))[codes]
 
 
-def has_no_value(cells: pa.Array, gaps: tuple[str, ...] = GAPS) -> np.ndarray:
-    if cells.type == pa.string():
-        cells = without_gaps(cells, gaps)
-    return np.asarray(pc.is_null(cells, nan_is_null=True))
+def has_no_value(cells: pa.Array, gaps: Collection[str] = GAPS) -> np.ndarray:
+    is_null = np.asarray(pc.is_null(cells, nan_is_null=True))
+    if cells.type != pa.string() or not gaps:
+        return is_null
+    text = pc.utf8_trim_whitespace(cells)
+    suspects = text.filter(pc.is_in(pc.ascii_lower(text), pa.array(gaps))).unique().to_pylist()
+    spelled = pa.array([cell for cell in suspects if is_gap(cell, gaps)], pa.string())
+    return is_null | np.asarray(pc.is_in(text, spelled))
 
 
-def _is_quantity(column: ColumnType, cells: pa.Array, spelling: Spelling) -> bool:
+def _is_quantity(column: Column, cells: pa.Array, spelling: Spelling) -> bool:
     if column.kind != "number":
         return False
-    distinct = without_gaps(as_text(cells.unique(), column.name))
-    if matches(distinct, r"^0\d+$").any():  # Codes such as 007.
+    distinct = without_gaps(as_text(cells.unique()[:_COUNTED_VALUES], column.name))
+    if matches(distinct, r"^0\d+$").any():  # Codes such as 07.
         return False
     numbers = np.unique(parse_numbers(distinct, spelling.decimal or ".", column.unit))
     numbers = numbers[np.isfinite(numbers)]
@@ -90,7 +112,7 @@ def _is_quantity(column: ColumnType, cells: pa.Array, spelling: Spelling) -> boo
 def _refuse_near_twins(name: str, labels: list[str]) -> None:
     seen: dict[str, str] = {}
     for label in labels:
-        twin = seen.setdefault(loose_value(label), label)
+        twin = seen.setdefault(same_value(label), label)
         require(
             twin == label,
             f"Column {name!r} has both {twin[:40]!r} and {label[:40]!r}. Spell each class one way or, "

@@ -20,7 +20,9 @@ _STEPS: tuple[Step, ...] = (format1_tables.CHANGES | format1_signals.CHANGES,)
 
 
 def migrated(value: Any, version: int) -> Any:
-    """A value that was unpacked from a file of that format, as the present format would hold it."""
+    """A model and its reading, unpacked from a file of that format, as the present format would hold them."""
+    if version == 1:
+        value = format1_tables.with_units_in_columns(*value)
     for step in _STEPS[version - 1 :]:
         value = map_records(value, partial(_changed, step))
     return value

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from featlift.persistence.values import Record
+from featlift.persistence.values import Record, map_records
 
 
 def _model(record: Record) -> Record:
@@ -29,3 +30,17 @@ def _proximal_block(record: Record) -> Record:
 
 
 CHANGES: dict[str, Callable[[Record], Record]] = {"model": _model, "proximal_block": _proximal_block}
+
+
+def with_units_in_columns(model: Any, reading: Record | None) -> tuple[Any, Record | None]:
+    """The reading held the units, where only the commands saw them. Models of signals have no columns."""
+    if reading is None or model.fields["encoder"].kind != "table_encoder":
+        return model, reading
+    units = dict(reading.fields["units"])
+
+    def with_unit(record: Record) -> Record:
+        if record.kind != "column":
+            return record
+        return Record("column", record.fields | {"unit": units.get(record.fields["name"], "")})
+
+    return map_records(model, with_unit), Record("reading", reading.fields | {"units": ()})

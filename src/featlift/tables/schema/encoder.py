@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,23 +11,30 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from featlift.errors import InputError, RowError, require
+from featlift.errors import InputError, RowError, listed, require
 from featlift.shuffles import require_fixed_order
-from featlift.tables.schema.columns import KINDS, Column
+from featlift.tables.schema import drift
+from featlift.tables.schema.categories import near_value
+from featlift.tables.schema.columns import Column
+from featlift.tables.schema.frames import converted
+from featlift.tables.schema.identifiers import MIN_CATEGORY_ROWS
+from featlift.tables.schema.inference import category_column, infer_column
 
 MAX_COLUMNS = 100_000
-MIN_CATEGORY_ROWS = 3
 _FEW_ROWS = 16
+_DECLARED = "featlift"
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class TableEncoder:
-    """Frames are matched by name if the training table had names (`named`), and else by position.
+    """Frames are matched by their labels, unless they or the training table had none but 0, 1, 2...
+
+    The table was `named` if its labels were text.
 
     `background` is (strata, columns): each column's training values in equally likely strata, sorted by
-    themselves. It is what explanations compare a row with.
+    themselves. It is what explanations compare a row with, and what new tables are checked against.
     """
 
     columns: tuple[Column, ...]
@@ -35,19 +43,21 @@ class TableEncoder:
 
     @classmethod
     def of(cls, table: Table) -> TableEncoder:
-        """Learn the columns of a table that has passed `as_table`."""
+        """Learn the columns of a table that has passed `as_table`, keeping every category that occurs."""
         count = table.shape[1]
         require(count <= MAX_COLUMNS, f"The table has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
         labels = list(table.columns) if isinstance(table, pd.DataFrame) else []
-        names = [str(label) for label in labels] or [f"x{place}" for place in range(count)]
+        names = [str(label) for label in labels] or _numbered(count, "x")
         _refuse_repeats(names)
         dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype] * count
-        frame = pd.DataFrame(table, copy=False)
-        columns = tuple(
-            Column(name) if _is_plain(dtype, "iuf") else Column.of(name, frame.iloc[:, place])
-            for place, (name, dtype) in enumerate(zip(names, dtypes, strict=True))
-        )
-        return cls(columns, named=any(isinstance(label, str) for label in labels))
+        frame, declared = pd.DataFrame(table, copy=False), declared_columns(table)
+        columns = [declared.get(name) or Column(name) for name in names]
+        for place, (name, dtype) in enumerate(zip(names, dtypes, strict=True)):
+            if name in declared and declared[name].is_category:
+                columns[place] = category_column(name, frame.iloc[:, place], is_exact=True)
+            elif name not in declared and not _is_plain(dtype, "iuf"):
+                columns[place] = infer_column(name, frame.iloc[:, place])
+        return cls(tuple(columns), named=any(isinstance(label, str) for label in labels))
 
     @property
     def n_inputs(self) -> int:
@@ -67,23 +77,47 @@ class TableEncoder:
         return np.array([len(c.categories) + 1 if c.is_category else 0 for c in self.columns])
 
     @cached_property
+    def has_labels(self) -> bool:
+        """Whether the training table's columns had labels of their own: names, or numbers such as 400 nm."""
+        return self.named or self.names not in (_numbered(self.n_inputs), _numbered(self.n_inputs, "x"))
+
+    @cached_property
+    def usual(self) -> tuple[drift.Usual, np.ndarray]:
+        """What new rows are held against, and the shares of training values that are odd by it."""
+        assert self.background is not None
+        usual = drift.Usual.of(self, self.background)
+        return usual, usual.shares(self.background)[0]
+
+    def usual_values(self, place: int) -> np.ndarray | None:
+        return None if self.background is None else self.background[:, place]
+
+    @cached_property
     def _is_number(self) -> np.ndarray:
-        return np.array([column.kind in ("number", "boolean") for column in self.columns])
+        """The columns whose cells mean what Python's `float` makes of them."""
+        is_plain = [column.unit != "%" and column.notation != "," for column in self.columns]
+        return np.array([column.kind in ("number", "boolean") for column in self.columns]) & is_plain
 
     def encode(self, X: Any) -> np.ndarray:
-        table = self._matched(as_table(X))
+        """(rows, columns) floats. Once there is a `background`, a column unlike it gives a warning."""
+        table = as_table(X)
+        is_read = bool(declared_columns(table))
+        table = self.matched(table)
         if isinstance(table, pd.DataFrame) and len(table) <= _FEW_ROWS:
             table = table.to_numpy(dtype=object)  # One conversion beats pandas' cost per column.
         inputs = np.empty(table.shape)
         done = self._copy_numbers(table, inputs)
-        for place in np.flatnonzero(~done):
+        for place in np.flatnonzero(~done).tolist():
             cells = table.iloc[:, place] if isinstance(table, pd.DataFrame) else table[:, place]
-            inputs[:, place] = self.columns[place].encode(cells)
+            inputs[:, place] = self.columns[place].encode(
+                cells, None if is_read else self.usual_values(place)
+            )
         inputs += 0.0  # Minus zero is zero, also to a hash.
         if np.isinf(inputs).any():
             row, place = np.argwhere(np.isinf(inputs))[0]
             start = f"Column {self.names[place]!r} is infinite in row "
             raise RowError(start, row, ". Use a finite value, or a gap (NaN).")
+        if self.background is not None:
+            drift.observe(self, inputs)
         return inputs
 
     def _copy_numbers(self, table: Table, inputs: np.ndarray) -> np.ndarray:
@@ -100,23 +134,39 @@ class TableEncoder:
             return np.zeros_like(plain)
         return plain
 
-    def _matched(self, table: Table) -> Table:
-        if not (self.named and isinstance(table, pd.DataFrame)):
+    def matched(self, table: Table) -> Table:
+        """The table's columns in the order of training, and no others."""
+        if isinstance(table, pd.DataFrame) and (self.named or self.names[0] != "x0"):
+            given = [str(label) for label in table.columns.tolist()]
+            if given == self.names:
+                return table
+            places = self._places_among(given)
+            missing = [
+                c.name
+                for c, place in zip(self.columns, places, strict=True)
+                if place < 0 and not c.is_left_out
+            ]
+            if not missing:
+                return table.iloc[:, places]  # A column that is left out is not read, so any stands in.
+            is_labelled = self.named or (self.has_labels and given != _numbered(len(given)))
             require(
-                table.shape[1] == self.n_inputs,
-                f"X has {table.shape[1]} features, but featlift is expecting {self.n_inputs} features "
-                "as input.",
+                not is_labelled, f"The table lacks columns that the model was fitted on: {listed(missing)}."
             )
-            return table
-        given = [str(label) for label in table.columns.tolist()]
-        if given == self.names:
-            return table
-        places = {name: place for place, name in enumerate(given)}
-        missing = [name for name in self.names if name not in places]
-        require(not missing, f"The table lacks columns that the model was fitted on: {_listed(missing)}.")
-        wanted = set(self.names)
-        _refuse_repeats([name for name in given if name in wanted])
-        return table.iloc[:, [places[name] for name in self.names]]
+        require(
+            table.shape[1] == self.n_inputs,
+            f"X has {table.shape[1]} features, but featlift is expecting {self.n_inputs} features as input.",
+        )
+        return table
+
+    def _places_among(self, given: list[str]) -> list[int]:
+        """-1 for a column that is not there. The labels 10, 10.0 and "10" are one."""
+        names = self.names
+        if not set(names).issubset(given):
+            names, given = ([label_key(label) for label in labels] for labels in (names, given))
+        wanted = set(names)
+        _refuse_repeats([label for label in given if label in wanted])
+        places = {label: place for place, label in enumerate(given)}
+        return [places.get(name, -1) for name in names]
 
     def pool_rare(self, inputs: np.ndarray) -> TableEncoder:
         """Order categories by frequency, and forget those of fewer than three rows: they could name people.
@@ -140,12 +190,13 @@ class TableEncoder:
         """A column that was all gaps has no kind yet, so let it take anything later."""
         empty = np.isnan(inputs).all(axis=0)
         columns = [
-            Column(c.name, "category") if gap else c for c, gap in zip(self.columns, empty, strict=True)
+            Column(column.name, "category", is_left_out=column.is_left_out) if is_empty else column
+            for column, is_empty in zip(self.columns, empty, strict=True)
         ]
         return replace(self, columns=tuple(columns))
 
     def check(self) -> None:
-        require(self.columns and all(c.kind in KINDS for c in self.columns), "its columns are not valid")
+        require(self.columns and all(c.is_valid for c in self.columns), "its columns are not valid")
         if self.background is not None:
             fits = self.background.shape[1:] == (self.n_inputs,) and self.background.dtype == np.float64
             require(fits and len(self.background), "its background does not match its columns")
@@ -158,7 +209,7 @@ def as_table(X: Any) -> Table:
             "Sparse input is not supported. Pass X.toarray(), or the table before one-hot coding."
         )
     require_fixed_order(X, "X")
-    table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else _converted(X)
+    table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else converted(X)
     require(
         table.ndim == 2,
         f"Expected a 2D table, got {table.ndim} dimension(s). Reshape your data: a row per case.",
@@ -175,30 +226,60 @@ def rows_of(table: Table, rows: np.ndarray | slice) -> Table:
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
-def _converted(X: Any) -> Table:
-    import narwhals
-
-    frame = narwhals.from_native(X, pass_through=True)
-    if isinstance(frame, narwhals.LazyFrame):
-        frame = frame.collect()
-    if isinstance(frame, narwhals.DataFrame):
-        if frame.columns and set(frame.schema.values()) in ({narwhals.Float32()}, {narwhals.Float64()}):
-            return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)  # Quick, however wide.
-        return pd.DataFrame({cells.name: _cells(cells) for cells in frame.iter_columns()}, copy=False)
-    if isinstance(X, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(X), np.nan, X.data)
-    try:
-        array = np.asarray(X)
-    except ValueError:
-        raise InputError("The rows of the table differ in length.") from None
-    return np.array(X, dtype=object) if array.dtype.kind in "US" else array
+def label_key(label: str) -> str:
+    """A column's label, with a number spelled in one way."""
+    return near_value(label) if label[-1:].isdigit() and not label[0].isalpha() else label
 
 
-def _cells(series: Any) -> Any:
-    import narwhals
+def labels_of(table: Table) -> set[str]:
+    return set(
+        map(str, table.columns.tolist())
+        if isinstance(table, pd.DataFrame)
+        else _numbered(table.shape[1], "x")
+    )
 
-    values = series.to_numpy()
-    return pd.Categorical(values) if series.dtype in (narwhals.Categorical, narwhals.Enum) else values
+
+def require_same_columns(labels: set[str], first: set[str]) -> None:
+    """Blocks of one table may order their columns differently, but no more."""
+    differences = (("lacks", first - labels), ("has", labels - first))
+    changes = [f"{verb} {listed(sorted(names))}" for verb, names in differences if names]
+    require(
+        not changes, f"Unlike the first block, a later one {' and '.join(changes)}. Was a column renamed?"
+    )
+
+
+def stacked(blocks: Sequence[Table]) -> Table:
+    """The rows of all the blocks. Codes stay categories, though each block may list other ones."""
+    if not isinstance(blocks[0], pd.DataFrame):
+        return np.vstack(blocks)
+    table = pd.concat(blocks, ignore_index=True)
+    is_category = [isinstance(dtype, pd.CategoricalDtype) for dtype in blocks[0].dtypes]
+    return (
+        table.astype(dict.fromkeys(blocks[0].columns[is_category], "category")) if any(is_category) else table
+    )
+
+
+class _Declared(dict[str, Column]):
+    """pandas copies and compares a frame's `attrs` at every step, which must cost nothing."""
+
+    def __deepcopy__(self, _memo: object) -> _Declared:
+        return self
+
+
+def declared_frame(columns: Iterable[Column], values: Iterable[Any]) -> pd.DataFrame:
+    """A frame of what these columns have `read`. It remembers them, so that they are not decided again."""
+    declared = _Declared({column.name: column for column in columns})
+    frame = pd.DataFrame(dict(zip(declared, values, strict=True)), copy=False)
+    frame.attrs[_DECLARED] = declared
+    return frame
+
+
+def declared_columns(table: Table) -> dict[str, Column]:
+    return table.attrs.get(_DECLARED, {}) if isinstance(table, pd.DataFrame) else {}
+
+
+def _numbered(count: int, prefix: str = "") -> list[str]:
+    return [f"{prefix}{place}" for place in range(count)]
 
 
 def _is_plain(dtype: Any, kinds: str) -> bool:
@@ -207,8 +288,4 @@ def _is_plain(dtype: Any, kinds: str) -> bool:
 
 def _refuse_repeats(names: list[str]) -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
-    require(not repeated, f"Several columns share a name: {_listed(repeated)}. Rename or drop them.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    require(not repeated, f"Several columns share a name: {listed(repeated)}. Rename or drop them.")

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.errors import numbering_rows
+from featlift.errors import numbering_rows, quietly
 from featlift.losses.targets import Targets
 from featlift.progress import advance
 from featlift.tables.schema.encoder import TableEncoder
@@ -58,7 +58,7 @@ class Reader:
 
     def read(self, part: Part) -> tuple[np.ndarray, Targets]:
         is_held = pd.Series(part.numbers if part.groups is None else part.groups).isin(self.held).to_numpy()
-        with numbering_rows(part.numbers):
+        with numbering_rows(part.numbers), quietly():
             return self.encoder.encode(part.table), self.outcome.targets(part.labels, part.weights * ~is_held)
 
     def totals(self, accumulators: list[GradientAccumulator], part: Part) -> list[Totals]:

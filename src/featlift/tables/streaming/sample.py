@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows, require
+from featlift.tables.schema.encoder import stacked
 from featlift.tables.streaming.sources import Part, Source
 from featlift.training.hashing import hash_rows
 from featlift.training.labels import MAX_CLASSES, factorize
@@ -31,10 +32,7 @@ class Sample:
 
     def joined(self) -> Part:
         pieces = [piece for piece in self.pieces if len(piece)]
-        tables: list[Any] = [piece.table for piece in pieces]
-        table = (
-            pd.concat(tables, ignore_index=True) if isinstance(tables[0], pd.DataFrame) else np.vstack(tables)
-        )
+        table = stacked([piece.table for piece in pieces])
 
         def vector(name: str) -> Any:
             parts = [getattr(piece, name) for piece in pieces]

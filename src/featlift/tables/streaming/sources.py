@@ -12,7 +12,7 @@ import numpy as np
 from featlift.errors import InputError, numbering_rows
 from featlift.parallel import slices
 from featlift.progress import advance
-from featlift.tables.schema.encoder import Table, as_table, rows_of
+from featlift.tables.schema.encoder import Table, as_table, labels_of, require_same_columns, rows_of
 from featlift.training.labels import as_vector, block_weights
 
 Result = TypeVar("Result")
@@ -88,11 +88,14 @@ class LocalSource:
             )
 
         def read() -> Iterator[Part]:
-            start = 0
+            start, first = 0, None
             for X, y, *rest in blocks() if callable(blocks) else blocks:
                 if len(y):
                     groups, weights = (*rest, None, None)[:2]
-                    yield from Part.of(X, y, groups, weights, start).pieces()
+                    part = Part.of(X, y, groups, weights, start)
+                    first = first or labels_of(part.table)
+                    require_same_columns(labels_of(part.table), first)
+                    yield from part.pieces()
                     start += len(y)
 
         return cls(read)

@@ -13,7 +13,8 @@ from sklearn.utils import Tags, check_random_state
 from featlift.errors import require
 from featlift.model.estimator import ModelEstimator, require_count
 from featlift.tables.families.space import Space
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import as_table
+from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
 from featlift.tables.support.candidates import (
     ENEMY,
@@ -107,10 +108,8 @@ class SupportFeatures(ModelEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build the candidates on a table and its classes, and keep those that pass."""
         self._check_settings()
-        table = as_table(X)
-        encoder = TableEncoder.of(table)
-        inputs = encoder.encode(table)
-        outcome, targets = Classes().learned(y, row_weights(sample_weight, len(table)), None)
+        encoder, inputs, _ = learn_table(as_table(X))
+        outcome, targets = Classes().learned(y, row_weights(sample_weight, len(inputs)), None)
         settings = Settings(seed=check_random_state(self.random_state).randint(2**31 - 1))
         with self._working():
             self.model_ = self._fit(TableTraining.of(encoder, inputs, outcome, targets, settings))

@@ -6,14 +6,14 @@ Parsers take text whose gaps are null, and leave NaN or NaT wherever a cell has 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from featlift.io.formats.source import Cells
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 GAPS = ("", "?", "na", "n/a", "#n/a", "nan", "null")
@@ -22,7 +22,10 @@ QUANTITY_GAPS = (
     *GAPS,
     *("none", "missing", "n.a.", "nat", "<na>", "\\n", "-", "--", "\u2013", "\u2014", "."),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *(f".{letter}" for letter in f"{ascii_lowercase}_"),  # Stata's and SAS's.
 )
+TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
+LIMIT = "^(?:[<>]=?|[\u2264\u2265]) *"  # A laboratory's <0.5 is read as the limit itself.
 
 _WHOLE = r"(?:\d+|[1-9]\d{{0,2}}(?:[{0} ']\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}})"
 _DIGITS = {
@@ -36,6 +39,7 @@ _UNIT = (
     rf"(?P<after>(?:{_LETTER}|[%$])(?:{_LETTER}|[/.])*)?$"
 )
 _RESPELLINGS = (
+    (LIMIT, ""),
     ("[\u00a0\u2009\u202f]", " "),
     ("\u2019", "'"),
     ("[\u2212\u2013]", "-"),
@@ -54,13 +58,16 @@ _MONTH_NAMED = (
 )
 DATE = "|".join((_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
 CLOCK = r"^\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"
+_ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?(?:[AP]M ?)?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$")
+# True of every number, date and time, and quick enough to spare ordinary words the parsers.
+MAY_BE_QUANTITY = re.compile(rf"[^\w]*\d|(?:\w+, )?(?:\d|{_MONTH} \d)|(?i:true|false)$")
 
 _CELLS_OF_EVIDENCE = 300_000
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """A file's decimal mark and its order of day and month. Each is empty while nothing has shown it."""
+    """A decimal mark and an order of day and month. Each is empty while nothing has shown it."""
 
     decimal: str = ""
     dates: str = ""
@@ -68,16 +75,16 @@ class Spelling:
     def otherwise(self, other: Spelling) -> Spelling:
         return Spelling(self.decimal or other.decimal, self.dates or other.dates)
 
-    def settled(self, cells: Cells, places: list[int], separator: str, earlier: Spelling) -> Spelling:
-        """Fill what is open from the cells, else from `earlier`, else from what the separator implies."""
+    def settled(self, columns: Sequence[pa.Array], earlier: Spelling, separator: str = "") -> Spelling:
+        """Fill what is open from the text, else from `earlier`, else from what a file's separator implies."""
         if self.decimal and self.dates:
             return self
-        step = max(1, len(cells) * len(places) // _CELLS_OF_EVIDENCE)
-        columns = [cells.columns[place] for place in places if cells.columns[place].type == pa.string()]
+        columns = [column for column in columns if column.type == pa.string()]
+        step = max(1, sum(map(len, columns)) // _CELLS_OF_EVIDENCE)
         text = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([], pa.string()), *columns])[::step])
         parts = pc.extract_regex(text.filter(matches(text, _YEAR_LAST)), _YEAR_LAST)
         first, second = (np.asarray(parts.field(name).cast(pa.int8())) > 12 for name in ("first", "second"))
-        point, comma = (matches(text, rf"^[-+({_CURRENCY} ]*{_DIGITS[mark]}[^\d.,]*$") for mark in ".,")
+        point, comma = (matches(text, rf"^[-+(<>={_CURRENCY} ]*{_DIGITS[mark]}[^\d.,]*$") for mark in ".,")
         shown = Spelling(_vote(point, comma, ".", ","), _vote(first, second, DAY_FIRST, MONTH_FIRST))
         in_doubt = separator == ";" or (separator != "," and matches(text.filter(point), r"\d,\d").any())
         return self.otherwise(shown).otherwise(earlier).otherwise(Spelling("" if in_doubt else "."))
@@ -125,7 +132,7 @@ def parse_numbers(text: pa.Array, decimal: str, unit: str = "") -> np.ndarray:
 
 
 def _respelled(text: pa.Array) -> pa.Array:
-    if matches(text, r"[^[:ascii:]]|\)$|-$").any():
+    if matches(text, r"[^[:ascii:]]|\)$|-$|^[<>]").any():
         for pattern, replacement in _RESPELLINGS:
             text = pc.replace_substring_regex(text, pattern, replacement)
     return text
@@ -143,6 +150,18 @@ def units_beside_numbers(text: pa.Array) -> np.ndarray:
     """For each cell, the unit or currency beside its number: "" if there is none, None if no number."""
     parts = pc.extract_regex(_respelled(text), _UNIT)
     return np.asarray(pc.binary_join_element_wise(*parts.flatten(), ""), dtype=object)
+
+
+def parse_truths(text: pa.Array) -> np.ndarray:
+    places = pc.index_in(pc.ascii_lower(text), pa.array(list(TRUTH)))
+    return np.asarray(pa.array(list(TRUTH.values())).take(places))
+
+
+def have_zones(dates: pa.Array) -> bool | None:
+    """Whether dates name their time zone, by a few of them. None if there are none, or they disagree."""
+    dates = dates.drop_null()
+    found = {bool(_ZONE.search(date)) for date in dates[:: 1 + len(dates) // 50].to_pylist()}
+    return found.pop() if len(found) == 1 else None
 
 
 def parse_dates(text: pa.Array, order: str) -> np.ndarray:

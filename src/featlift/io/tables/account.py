@@ -1,0 +1,110 @@
+"""What was understood of a table file, in lines for whoever is about to fit on it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from featlift.errors import listed, option
+from featlift.io.tables.training_table import TrainingTable
+from featlift.tables.schema.names import names_a_category, names_an_identifier
+
+_PLURALS = {
+    "number": "numbers",
+    "category": "categories",
+    "boolean": "true or false",
+    "date": "dates",
+    "duration": "times",
+}
+_SHOWN_CLASSES = 8
+
+
+def table_account(table: TrainingTable) -> list[str]:
+    return [*_inputs(table), *_task(table), *_left_out(table), *_spelling(table), *_warnings(table)]
+
+
+def classes_account(y: np.ndarray) -> str:
+    counts = pd.Series(y).value_counts()
+    shown = ", ".join(f"{str(label)[:40]} ({count:,})" for label, count in counts[:_SHOWN_CLASSES].items())
+    return f"{len(counts):,} classes: {shown}" + ", ..." * (len(counts) > _SHOWN_CLASSES)
+
+
+def groups_account(name: str, groups: np.ndarray | None) -> list[str]:
+    return [] if groups is None else [f"Groups: {len(pd.unique(groups)):,}, by {name!r}."]
+
+
+def _inputs(table: TrainingTable) -> list[str]:
+    names = [column.name for column in table.columns.values()]
+    if table.request.signals:
+        return [
+            f"{table.path}: {table.n_rows:,} signals, {len(names):,} samples: {names[0]!r} to {names[-1]!r}."
+        ]
+    by_kind = defaultdict(list)
+    for column in table.columns.values():
+        by_kind[_PLURALS[column.kind]].append(column.name)
+    return [
+        f"{table.path}: {table.n_rows:,} rows and {len(names):,} columns to learn from.",
+        *(f"  {kind} ({len(members):,}): {listed(members)}" for kind, members in by_kind.items()),
+    ]
+
+
+def _task(table: TrainingTable) -> list[str]:
+    y, name, lines = table.sample.y, table.target.name, []
+    if not table.is_whole:
+        lines.append(f"The file is read in blocks. The figures below are of a random {len(y):,} rows.")
+    if table.target.number:
+        lines.append(
+            f"Task: regression of {name!r}, from {y.min():.6g} to {y.max():.6g}. "
+            f"For classes, give {option('task', 'classification')}."
+        )
+    else:
+        lines.append(f"Task: classification of {name!r}, {classes_account(y)}.")
+    if (weights := table.sample.weights) is not None:
+        lines.append(f"Weights: from {weights.min():.6g} to {weights.max():.6g}.")
+    return lines + groups_account(table.groups_name, table.sample.groups)
+
+
+def _left_out(table: TrainingTable) -> list[str]:
+    found, lines = table.findings, []
+    if table.n_unlabelled:
+        lines.append(f"Left out {table.n_unlabelled:,} row(s) that have no label: it is empty, ? or NA.")
+    cure = f" To use one, give {option('numeric')} or {option('categorical')}."
+    for reason, names, advice in (
+        ("being free text or only identifying rows", found.of_rows, cure),
+        ("identifying people, with a few rows each", found.of_people, cure),
+        ("being empty", found.empty, ""),
+        ("holding bytes or lists", found.unreadable, ""),
+    ):
+        if names:
+            lines.append(f"Left out for {reason}: {listed(names)}.{advice}")
+    if found.counters:
+        lines.append(
+            f"Kept {listed(found.counters)}. If it only numbers the rows, give it as {option('drop')}."
+        )
+    return lines
+
+
+def _spelling(table: TrainingTable) -> list[str]:
+    lines = ["Numbers have a decimal comma."] if table.spelling.decimal == "," else []
+    if table.spelling.dates:
+        lines.append(f"Dates are {table.spelling.dates}.")
+    return lines + table.file.notes
+
+
+def _warnings(table: TrainingTable) -> list[str]:
+    lines = []
+    if telling := table.findings.giveaways:
+        lines.append(
+            f"Warning: by itself, {listed(telling)} gives {table.target.name!r} away. If it is not "
+            f"known at the time of predicting, leave it out with {option('drop')}."
+        )
+    names = [column.name for column in table.columns.values()]
+    repeating = [name for name in names if names_an_identifier(name) and not names_a_category(name)]
+    if repeating and table.sample.groups is None:
+        lines.append(
+            f"Warning: {listed(repeating)} is named like an identifier, and is used as an input. If it marks "
+            f"rows that belong together, give it as {option('groups')}."
+        )
+    return lines
