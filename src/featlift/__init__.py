@@ -17,15 +17,17 @@ if TYPE_CHECKING:
     from featlift.signals.voting.estimator import LocalVotingClassifier as LocalVotingClassifier
     from featlift.study.result import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
-    from featlift.tables.estimators import SupportFeatureClassifier as SupportFeatureClassifier
-    from featlift.tables.estimators import SupportFeatureRegressor as SupportFeatureRegressor
+    from featlift.tables.estimators.classifier import SupportFeatureClassifier as SupportFeatureClassifier
+    from featlift.tables.estimators.regressor import SupportFeatureRegressor as SupportFeatureRegressor
+    from featlift.tables.estimators.survival import SupportFeatureSurvival as SupportFeatureSurvival
     from featlift.tables.proximal import ProximalSVC as ProximalSVC
     from featlift.tables.support.estimator import SupportFeatures as SupportFeatures
 
 # Names resolve on first use, so that `import featlift` loads no heavy library.
 _HOMES = {
-    "SupportFeatureClassifier": "tables.estimators",
-    "SupportFeatureRegressor": "tables.estimators",
+    "SupportFeatureClassifier": "tables.estimators.classifier",
+    "SupportFeatureRegressor": "tables.estimators.regressor",
+    "SupportFeatureSurvival": "tables.estimators.survival",
     "DiscriminativeLifting": "signals.lifting.estimator",
     "LocalVotingClassifier": "signals.voting.estimator",
     "EvokedStudy": "study.result",

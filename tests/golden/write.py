@@ -61,6 +61,8 @@ def models(rng):
     is_busy = rng.normal(size=300)[shops] + rng.normal(size=3000) / 3 > 0
     signals, y = epochs(rng)
 
+    follow_up = pd.DataFrame({"time": np.exp(-amount).round(1), "event": X.b > -1})
+
     def of(*families):
         return featlift.SupportFeatureClassifier(families=families)
 
@@ -72,6 +74,16 @@ def models(rng):
         ("table_lookups", of("windows"), pd.DataFrame({"shop": shops}, dtype="category"), is_busy),
         ("table_small", featlift.SupportFeatureClassifier(max_terms=6), X, two),
         ("table_number", featlift.SupportFeatureRegressor(families=("windows",)), X, amount),
+        *(
+            (
+                f"table_{loss}",
+                featlift.SupportFeatureRegressor(families=("columns",), loss=loss),
+                X,
+                np.exp(amount),
+            )
+            for loss in ("poisson", "gamma", "tweedie")
+        ),
+        ("table_survival", featlift.SupportFeatureSurvival(families=("columns",)), X, follow_up),
         ("support_features", featlift.SupportFeatures(), X[:80], two[:80]),
         ("proximal", featlift.ProximalSVC(), X, two),
         ("signals", featlift.SignalClassifier(), signals, y),

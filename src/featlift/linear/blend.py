@@ -36,6 +36,8 @@ def blend(
     stack = np.array(scores, np.float64).reshape(count, len(targets), outputs)
     smoothed = replace(targets, values=targets.loss.smoothed(targets.values))
     anchor = np.concatenate([np.zeros(count) if prior is None else prior, np.zeros(outputs)])
+    if prior is None:
+        anchor[count:] = targets.constant()
     stiffness = np.concatenate([np.full(count, pull), np.zeros(outputs)])
 
     def blended(point: np.ndarray) -> np.ndarray:

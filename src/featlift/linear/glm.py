@@ -46,6 +46,7 @@ def fit_glm(
         :, None
     ]
     guess = np.zeros((design.shape[1], targets.n_outputs))
+    guess[0] = targets.constant()
     if start is not None:
         guess[0], guess[1:] = start[1] + centre @ start[0], start[0]
 

@@ -40,10 +40,19 @@ class Loss(ABC):
     loop : DerivativeLoop
     largest_step : float
         The most that one Newton step may move a score. Unbounded steps diverge where outcomes are rare.
+    score_name : str
+        What a score is, in words.
+    ratio_name : str
+        What the exponential of a difference in scores is called. Empty where a score is in the target's unit.
+    takes_exposure : bool
+        Whether the log of an exposure can be added to a score.
     """
 
     loop: ClassVar[DerivativeLoop]
     largest_step: ClassVar[float] = 1e30
+    score_name: ClassVar[str] = "prediction"
+    ratio_name: ClassVar[str] = ""
+    takes_exposure: ClassVar[bool] = False
 
     @abstractmethod
     def value(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -54,8 +63,20 @@ class Loss(ABC):
         """The expected values."""
 
     @abstractmethod
-    def constant(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
-        """The best scores that ignore the inputs, for so many rows whose values have this mean."""
+    def constant(self, values: np.ndarray, weights: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
+        """The best (outputs,) scores to add to the offsets."""
+
+    def prediction(self, scores: np.ndarray) -> np.ndarray:
+        """What an estimator predicts, where that is no class."""
+        return self.inverse_link(scores)
+
+    def refusal(self, values: np.ndarray) -> tuple[np.ndarray, str]:
+        """Which values it cannot take, and why."""
+        return np.zeros(values.shape, bool), ""
+
+    def check(self) -> None:
+        """Raise `InputError` unless the fields are valid."""
+        return
 
     @property
     def parameter(self) -> float:

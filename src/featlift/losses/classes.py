@@ -32,13 +32,17 @@ class LogLoss(Loss):
     """What the losses of classes share."""
 
     largest_step = 4.0
+    score_name, ratio_name = "log odds", "odds ratio"
 
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(scores)[:, -scores.shape[1] :]
 
-    def constant(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
-        """A class with no rows gets a small share, not none."""
-        logs = np.log(np.maximum(mean if len(mean) > 1 else [1 - mean[0], mean[0]], 0.01 / n_rows))
+    def constant(self, values: np.ndarray, weights: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
+        """A class with no rows gets a small share, not none. Offsets come from a fit, which has its bias."""
+        if offsets is not None:
+            return np.zeros(values.shape[1])
+        mean = weights @ values / weights.sum()
+        logs = np.log(np.maximum(mean if len(mean) > 1 else [1 - mean[0], mean[0]], 0.01 / len(values)))
         return logs if len(mean) > 1 else np.diff(logs)
 
     def dispersion(self, gradients: np.ndarray, curvatures: np.ndarray) -> float:

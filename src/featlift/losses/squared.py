@@ -32,8 +32,8 @@ class Squared(Loss):
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
-    def constant(self, mean: np.ndarray, n_rows: int) -> np.ndarray:
-        return mean
+    def constant(self, values: np.ndarray, weights: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
+        return weights @ (values if offsets is None else values - offsets) / weights.sum()
 
     def units(self, values: np.ndarray, weights: np.ndarray) -> tuple[Unit, Unit]:
         mean = float(np.average(values, weights=weights))

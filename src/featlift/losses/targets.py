@@ -8,9 +8,10 @@ import numpy as np
 
 from featlift.losses.base import Loss
 from featlift.losses.classes import Logistic, LogLoss, Softmax
+from featlift.losses.cox import Cox
 from featlift.losses.squared import Squared
 
-_BY_ROW = ("values", "weights", "groups", "offsets")
+_BY_ROW = ("values", "weights", "groups", "offsets", "durations")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class Targets:
         Rows with the same number must be left out together.
     loss : Loss
     offsets : ndarray of shape (rows, outputs), optional
-        What an earlier fit has scored already. The methods here add it to the scores that they are given.
+        The log of an exposure, and what an earlier fit has scored. The methods here add it to all scores.
+    durations : ndarray of shape (rows,), optional
+        For survival, the time to the event or to the end of follow-up. The values are then the events.
     """
 
     values: np.ndarray
@@ -34,6 +37,7 @@ class Targets:
     groups: np.ndarray | None = None
     loss: Loss = field(default_factory=Squared)
     offsets: np.ndarray | None = None
+    durations: np.ndarray | None = None
 
     @classmethod
     def of_classes(
@@ -69,6 +73,13 @@ class Targets:
         """One number for each row: its class number, or the target itself."""
         return self.codes if self.has_classes else self.values[:, 0]
 
+    @property
+    def outcomes(self) -> np.ndarray:
+        """(rows, any): all that is known of how each row came out."""
+        return np.column_stack(
+            [self.labels, *(part for part in (self.offsets, self.durations) if part is not None)]
+        )
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean over the rows."""
         return self.weights @ values / self.weights.sum()
@@ -92,10 +103,22 @@ class Targets:
         return self.loss.dispersion(*self.derivatives(scores))
 
     def constant(self) -> np.ndarray:
-        """The best scores that ignore the inputs. An earlier fit has a bias of its own."""
-        if self.offsets is not None:
-            return np.zeros(self.n_outputs)
-        return self.loss.constant(self.mean(self.values), len(self))
+        """The best scores that ignore the inputs."""
+        return self.loss.constant(self.values, self.weights, self.offsets)
+
+    def after(self, scores: np.ndarray) -> Targets:
+        """What is left to fit once these scores are given."""
+        return replace(self, offsets=self.with_offsets(scores))
+
+    def profiled(self, scores: np.ndarray) -> Targets:
+        """For survival, the targets under the baseline hazard that suits these whole scores.
+
+        Else the same.
+        """
+        if self.durations is None:
+            return self
+        loss = Cox.fitted(self.durations, self.values[:, 0], self.weights, scores[:, 0])
+        return replace(self, loss=loss, offsets=loss.offsets(self.durations, self.values[:, 0]))
 
     def linearised(self) -> Targets:
         """The least-squares problem whose solution is a Newton step from the offsets.
@@ -105,7 +128,5 @@ class Targets:
         if self.offsets is None:
             return self
         gradients, curvatures = self.loss.derivatives(self.offsets, self.values, np.ones(len(self)))
-        steps = -gradients / curvatures
-        return replace(
-            self, values=steps, weights=self.weights * curvatures[:, 0], loss=Squared(), offsets=None
-        )
+        shared = curvatures.mean(axis=1)  # The outputs of a ridge share their row weights.
+        return Targets(-gradients / shared[:, None], self.weights * shared, self.groups)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
+
+from featlift.parallel import slices, thread_map
+
+_ROWS_PER_TASK = 256
 
 
 class Encoder(Protocol):
@@ -105,6 +109,31 @@ class Block(ABC):
     @property
     def holds_training_rows(self) -> bool:
         return False
+
+
+def summed_scores(blocks: Sequence[Block], bias: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """(rows, outputs) scores of encoded inputs."""
+    scores = np.tile(bias, (len(inputs), 1))
+
+    def fill(rows: slice) -> None:
+        for block in blocks:
+            block.add_scores(inputs[rows], scores[rows])
+
+    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+    return scores
+
+
+def feature_matrix(parts: Sequence[Any], inputs: np.ndarray) -> np.ndarray:
+    """The `features` of blocks, or of anything else with a length, side by side."""
+    ends = np.cumsum([0, *map(len, parts)])
+    features = np.empty((len(inputs), ends[-1]))
+
+    def fill(rows: slice) -> None:
+        for part, start, stop in zip(parts, ends[:-1], ends[1:], strict=True):
+            features[rows, start:stop] = part.features(inputs[rows])
+
+    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+    return features
 
 
 def merged(blocks: Iterable[Block]) -> tuple[Block, ...]:

@@ -43,7 +43,7 @@ def summarize(model: Model) -> str:
     terms = model.terms()
     count = sum(len(block.weights) for block in model.blocks)
     if model.classes is None:
-        score = "The prediction"
+        score = f"The {model.loss.score_name}"
     elif len(model.bias) == 1:
         score = f"The log odds of {model.classes[1]} against {model.classes[0]}"
     else:
@@ -51,7 +51,8 @@ def summarize(model: Model) -> str:
     title = f"{score}: a bias plus {count:,} weighted feature{'s' * (count != 1)}."
     body = _whole(model, terms) if _is_small(model, terms) else _highlights(model, terms)
     notes = dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder))
-    return "\n".join(map(printable, [title, *body, *notes]))
+    floor = [] if model.floor is None else [f"A sum below {model.floor:g} is raised to {model.floor:g}."]
+    return "\n".join(map(printable, [title, *body, *floor, *notes]))
 
 
 def _is_small(model: Model, terms: list[Term]) -> bool:

@@ -3,62 +3,42 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from featlift.errors import require
+from featlift.errors import InputError, require
 from featlift.losses.base import Loss
 from featlift.losses.classes import LogLoss, probabilities
-from featlift.model.block import Attributions, Block, Encoder, Term
-from featlift.parallel import slices, thread_map
-
-_ROWS_PER_TASK = 256
-
-
-def summed_scores(blocks: Sequence[Block], bias: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """(rows, outputs) scores of encoded inputs."""
-    scores = np.tile(bias, (len(inputs), 1))
-
-    def fill(rows: slice) -> None:
-        for block in blocks:
-            block.add_scores(inputs[rows], scores[rows])
-
-    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
-    return scores
-
-
-def feature_matrix(parts: Sequence[Any], inputs: np.ndarray) -> np.ndarray:
-    """The `features` of blocks, or of anything else with a length, side by side."""
-    ends = np.cumsum([0, *map(len, parts)])
-    features = np.empty((len(inputs), ends[-1]))
-
-    def fill(rows: slice) -> None:
-        for part, start, stop in zip(parts, ends[:-1], ends[1:], strict=True):
-            features[rows, start:stop] = part.features(inputs[rows])
-
-    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
-    return features
+from featlift.losses.cox import Cox
+from featlift.model.block import Attributions, Block, Encoder, Term, feature_matrix, summed_scores
+from featlift.model.intervals import Intervals
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """score = bias + the sum over blocks of features times weights. Regression has no `classes`."""
+    """score = bias + the sum over blocks of features times weights. Only classes have `classes`.
+
+    No prediction is below the `floor`. Models of numbers have `intervals`.
+    """
 
     encoder: Encoder
     blocks: tuple[Block, ...]
     bias: np.ndarray
     classes: np.ndarray | None
     loss: Loss
+    floor: float | None = None
+    intervals: Intervals | None = None
 
     def scores(self, X: Any) -> np.ndarray:
         """(rows, outputs) scores: log odds for two classes, logits for more, or the number itself."""
         return self.scores_of_encoded(self.encoder.encode(X))
 
     def scores_of_encoded(self, inputs: np.ndarray) -> np.ndarray:
-        return summed_scores(self.blocks, self.bias, inputs)
+        scores = summed_scores(self.blocks, self.bias, inputs)
+        return scores if self.floor is None else np.maximum(scores, self.floor)
 
     def decisions(self, X: Any) -> np.ndarray:
         """The scores in scikit-learn's shape: a vector where there is one output."""
@@ -68,10 +48,33 @@ class Model:
     def probabilities(self, X: Any) -> np.ndarray:
         return probabilities(self.scores(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, exposure: np.ndarray | float = 1.0) -> np.ndarray:
         if self.classes is None:
-            return self.decisions(X)
+            return self.loss.prediction(self.scores(X))[:, 0] * exposure
         return self.classes[self.probabilities(X).argmax(axis=1)]
+
+    def interval(self, X: Any, exposure: np.ndarray | float = 1.0, *, level: float) -> np.ndarray:
+        """(rows, 2) bounds that hold that share of new outcomes."""
+        require(
+            isinstance(level, Real) and 0 < level < 1, f"The level must lie between 0 and 1, not {level!r}."
+        )
+        if self.intervals is None:
+            raise InputError(
+                "This model has no intervals. A model of numbers gets them when it is fitted again."
+            )
+        inputs = self.encoder.encode(X)
+        predictions = self.loss.prediction(self.scores_of_encoded(inputs))[:, 0] * exposure
+        bounds = self.intervals.bounds(inputs, predictions, level)
+        return np.maximum(bounds, 0) if self.floor == 0 or self.loss.takes_exposure else bounds
+
+    def survival(self, X: Any, times: Any) -> np.ndarray:
+        """(rows, times) chances of no event so far."""
+        assert isinstance(self.loss, Cox)
+        times = np.atleast_1d(times)
+        times = times / np.timedelta64(1, "D") if times.dtype.kind == "m" else times
+        is_valid = times.ndim == 1 and times.dtype.kind in "iuf" and (times >= 0).all()
+        require(is_valid, "The times of a survival curve must be a list of numbers, none of them negative.")
+        return self.loss.survival(self.scores(X), times)
 
     @property
     def weights(self) -> np.ndarray:
@@ -106,6 +109,9 @@ class Model:
             base += part.base
             for name, share in part.mixed.items():
                 mixed[name] = mixed.get(name, 0) + share
+        if self.floor is not None:
+            lifts = np.maximum(self.floor - summed_scores(self.blocks, self.bias, inputs), 0)
+            mixed |= {f"floor at {self.floor:g}": lifts} if lifts.any() else {}
         return Attributions(values, base, mixed)
 
     @property
@@ -121,6 +127,9 @@ class Model:
             self.classes is not None
         )
         require(is_valid, "its loss does not match its classes")
+        self.loss.check()
+        if self.intervals:
+            self.intervals.check(self.encoder)
         for block in self.blocks:
             require(block.weights.shape[1:] == (outputs,), "its weights do not match its classes")
             block.check(self.encoder)

@@ -17,11 +17,13 @@ ESTIMATORS = {
     "SignalClassifier",
     "SupportFeatureClassifier",
     "SupportFeatureRegressor",
+    "SupportFeatureSurvival",
     "SupportFeatures",
 }
 
 RECORDS = {
     "model": "model.model:Model",
+    "intervals": "model.intervals:Intervals",
     "reading": "io.tables.reading:Reading",
     "column": "tables.schema.columns:Column",
     "table_encoder": "tables.schema.encoder:TableEncoder",

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows
+from featlift.losses.targets import Targets
 from featlift.model.model import Model
+from featlift.tables.default import fit_default
 from featlift.tables.families import stages
-from featlift.tables.families.additive.fitting import fit_handful, is_handful
 from featlift.tables.rules.fitting import fit_small
 from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
@@ -27,20 +29,20 @@ from featlift.training.stacking import Candidate
 def fit_table(rows: Part | Source, outcome: Outcome, settings: Settings) -> Model:
     """Fit on all rows if the budget holds them; else on a sample, refined by one pass over all."""
     training = _prepare(rows, outcome, settings)
+    outcome = training.outcome
     if settings.max_terms:
-        return fit_small(training, teach=lambda: fit_default(replace(training, stream=None)))
-    fit = fit_default(training)
-    return training.outcome.model(training.encoder, fit.blocks, fit.bias)
+        model = fit_small(training, teach=lambda: fit_default(replace(training, stream=None)))
+        shift, scale = outcome.score_unit
+        held_out = (model.scores_of_encoded(training.inputs[: training.n_scored]) - shift) / scale
+    else:
+        fit = fit_default(training)
+        model, held_out = outcome.model(training.encoder, fit.blocks, fit.bias), fit.held_out
+    return outcome.finished(model, training.scored, held_out, partial(_fit_noise, training))
 
 
-def fit_default(training: TableTraining) -> Candidate:
-    """The stack of the families that the settings ask for."""
-    if is_handful(training):
-        return fit_handful(training)
-    wanted = [
-        [family for family in stage if training.settings.wants(*family.names)] for stage in stages.STAGES
-    ]
-    return fit_stages(training, wanted, stages.STACKING)
+def _fit_noise(training: TableTraining, sizes: Targets) -> Candidate:
+    """How the size of the scored rows' residuals follows their columns."""
+    return fit_stages(training.first_rows(sizes), stages.NOISE_STAGES, stages.STACKING)
 
 
 def _prepare(rows: Part | Source, outcome: Outcome, settings: Settings) -> TableTraining:

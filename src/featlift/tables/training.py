@@ -16,6 +16,7 @@ from featlift.tables.streaming.refinement import Stream
 from featlift.training.family import Training
 from featlift.training.hashing import hash_rows
 from featlift.training.outcomes import Outcome
+from featlift.training.stacking import Candidate
 from featlift.training.validation import ValidationPlan, without_copies
 
 FOLDS = 4
@@ -98,6 +99,18 @@ class TableTraining(Training):
     def linearised(self) -> TableTraining:
         """The same rows, for families that are fitted by least squares."""
         return replace(self, targets=self.targets.linearised())
+
+    def after(self, start: Candidate) -> TableTraining:
+        """What is left to fit once a candidate, which scores every row, is given."""
+        targets = self.targets.profiled(start.held_out).after(start.held_out)
+        stream = self.stream and self.stream.after(start, targets.loss)
+        return replace(self, targets=targets, stream=stream)
+
+    def first_rows(self, targets: Targets) -> TableTraining:
+        """The scored rows alone, with other targets."""
+        rows = slice(self.n_scored)
+        targets = replace(targets, groups=self.scored.groups)
+        return replace(self, inputs=self.inputs[rows], codes=self.codes[rows], targets=targets, stream=None)
 
     def fitting_rows(self, limit: int) -> slice:
         """All rows if there are no more than `limit`; else that many of those that are not scored."""

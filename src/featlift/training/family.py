@@ -12,8 +12,7 @@ import numpy as np
 from featlift.device import Device
 from featlift.losses.base import Loss
 from featlift.losses.targets import Targets
-from featlift.model.block import Block
-from featlift.model.model import summed_scores
+from featlift.model.block import Block, summed_scores
 from featlift.training.outcomes import Outcome
 from featlift.training.stacking import Candidate, Stack
 

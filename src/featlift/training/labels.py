@@ -40,13 +40,58 @@ def class_targets(
     weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights))[codes]
     present = classes[np.unique(codes[weights > 0])].tolist()
     require(len(present) > 1, f"The target has only one class, {present}; a classifier needs two or more.")
-    return classes, Targets.of_classes(codes, len(classes), weights, _group_codes(groups, weights))
+    return classes, Targets.of_classes(codes, len(classes), weights, group_codes(groups, weights))
 
 
 def number_targets(y: Any, n_rows: int, sample_weight: Any = None, groups: Any = None) -> Targets:
     numbers = _numbers(as_vector(y, n_rows, "y"), "y")
     weights = row_weights(sample_weight, n_rows)
-    return Targets(numbers[:, None], weights, _group_codes(groups, weights))
+    return Targets(numbers[:, None], weights, group_codes(groups, weights))
+
+
+def with_exposures(labels: np.ndarray, exposure: Any) -> np.ndarray:
+    """Numbers and their exposures as one vector, so that whatever moves rows keeps them together."""
+    if exposure is None:
+        return labels
+    both = np.empty(len(labels), [("amount", float), ("exposure", float)])
+    both["amount"], both["exposure"] = _numbers(labels, "y"), exposures_of(exposure, len(labels))
+    return both
+
+
+def exposures_of(exposure: Any, n_rows: int) -> np.ndarray:
+    """One positive number for each row, from that or from one for all."""
+    given = np.full(n_rows, exposure) if np.isscalar(exposure) else as_vector(exposure, n_rows, "exposure")
+    exposures = _numbers(given, "exposure")
+    refuse_rows(exposures <= 0, "not above zero, so nothing could happen in it", "The exposure")
+    return exposures
+
+
+def amounts_and_exposures(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray | None]:
+    labels = as_vector(y, n_rows, "y")
+    if labels.dtype.names == ("amount", "exposure"):
+        return labels["amount"], labels["exposure"]
+    require(not labels.dtype.names, "y holds times and events, which SupportFeatureSurvival takes.")
+    return number_targets(labels, n_rows).labels, None
+
+
+def times_and_events(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """From fields named `time` and `event`, or else an event and a time in scikit-survival's order."""
+    labels = as_vector(y, n_rows, "y")
+    names = labels.dtype.names or ()
+    require(len(names) == 2, "y must be a frame with columns 'time' and 'event', or scikit-survival's array.")
+    is_time_first = names[0] == "time" or names[1] == "event" or labels.dtype[1].kind == "b"
+    events, times = (labels[name] for name in (names[::-1] if is_time_first else names))
+    times = times / np.timedelta64(1, "D") if times.dtype.kind == "m" else times
+    require(times.dtype.kind != "M", "The time holds dates. Subtract the start of follow-up from them.")
+    times, events = _numbers(times, "time"), _numbers(events, "event")
+    refuse_rows(times < 0, "negative, but it counts from the start of follow-up", "The time")
+    refuse_rows((events != 0) & (events != 1), "neither 1 (it happened) nor 0 (censored)", "The event")
+    return times, events
+
+
+def refuse_rows(is_bad: np.ndarray, reason: str, noun: str) -> None:
+    if is_bad.any():
+        raise RowError(f"{noun} in row ", int(is_bad.argmax()), f" is {reason}.")
 
 
 def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:
@@ -54,6 +99,10 @@ def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:
     require_fixed_order(values, name)
     if isinstance(values, list | tuple) and _needs_objects(values):
         values = np.fromiter(values, dtype=object)
+    if name == "y" and {"time", "event"} <= set(getattr(values, "columns", ())):
+        values = pd.DataFrame({field: np.asarray(values[field]) for field in ("event", "time")}).to_records(
+            False
+        )
     vector = np.asarray(values)
     require(vector.dtype.kind != "c", f"Complex data not supported in {name}.")
     if vector.ndim != 1:
@@ -139,7 +188,7 @@ def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
     return weights
 
 
-def _group_codes(groups: Any, weights: np.ndarray) -> np.ndarray | None:
+def group_codes(groups: Any, weights: np.ndarray) -> np.ndarray | None:
     if groups is None:
         return None
     codes = factorize(as_vector(groups, len(weights), "groups"), "group")[0]

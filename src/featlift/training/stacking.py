@@ -27,6 +27,16 @@ class Candidate:
     prior: float = 1.0
     replaces: tuple[Candidate, ...] = ()
 
+    def __add__(self, other: Candidate) -> Candidate:
+        """The sum of the two scores, held out for the rows that both have."""
+        count = min(len(self.held_out), len(other.held_out))
+        held_out = self.held_out[:count] + other.held_out[:count]
+        return Candidate(merged(self.blocks + other.blocks), self.bias + other.bias, held_out)
+
+    def rescaled(self, slope: float, shift: np.ndarray) -> Candidate:
+        blocks = tuple(block.scaled(slope) for block in self.blocks if slope)
+        return Candidate(blocks, slope * self.bias + shift, slope * self.held_out + shift)
+
 
 @dataclass(frozen=True)
 class Stacking:
@@ -80,15 +90,11 @@ class Stack:
     def whole(self) -> Candidate:
         """The stack as one candidate, with its weights folded into the blocks' own."""
         fit = self._solution[1]
-        kept = [
-            (part, weight) for part, weight in zip(self.candidates, fit.weights, strict=True) if weight > 0
-        ]
-        blocks = merged(block.scaled(weight) for part, weight in kept for block in part.blocks)
-        bias = sum((weight * part.bias for part, weight in kept), fit.bias)
-        held_out = sum(
-            (weight * part.held_out for part, weight in kept), np.tile(fit.bias, (len(self.targets), 1))
-        )
-        return Candidate(blocks, bias, held_out, replaces=self.candidates)
+        whole = Candidate((), fit.bias, np.tile(fit.bias, (len(self.targets), 1)))
+        for candidate, weight in zip(self.candidates, fit.weights, strict=True):
+            if weight > 0:
+                whole += candidate.rescaled(weight, np.zeros(1))
+        return replace(whole, replaces=self.candidates)
 
     @cached_property
     def _solution(self) -> tuple[np.ndarray, Blend]:

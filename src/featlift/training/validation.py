@@ -20,7 +20,7 @@ class ValidationPlan:
     @classmethod
     def of(cls, inputs: np.ndarray, targets: Targets) -> ValidationPlan:
         """For encoded rows as they came. A unit is a group, or else a row with its copies."""
-        cases = Copies.among(inputs, targets.labels, targets.codes).case_numbers()
+        cases = Copies.among(inputs, targets.outcomes, targets.codes).case_numbers()
         if targets.groups is None:
             return cls(cases, targets.labels)
         first_groups = np.full(cases.max() + 1, targets.groups.max())
@@ -57,7 +57,7 @@ def without_copies(
     counts = (targets.weights if counts is None else counts)[kept]
     if len(kept) < len(inputs):
         inputs, targets = inputs[kept], targets[kept]
-    rows, weights = Copies.among(inputs, targets.labels, targets.codes, counts).merged(
+    rows, weights = Copies.among(inputs, targets.outcomes, targets.codes, counts).merged(
         targets.weights, targets.groups
     )
     targets = replace(targets[rows], weights=weights)

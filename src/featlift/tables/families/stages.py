@@ -24,6 +24,8 @@ STAGES: list[list[Family]] = [
     [AllRows()],
     [Lookups()],
 ]
+# For the size of the residuals, which sets the width of prediction intervals.
+NOISE_STAGES: list[list[Family]] = [[Additive(most_windows_per_column=4, most_windows=48)]]
 STACKING = Stacking()
 
 

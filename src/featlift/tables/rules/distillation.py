@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from featlift.losses.targets import Targets
-from featlift.model.model import summed_scores
+from featlift.model.block import summed_scores
 from featlift.tables.training import TableTraining
 from featlift.training.stacking import Candidate
 
@@ -31,20 +31,21 @@ class DistillationTargets:
         would otherwise lean on. Together the variants weigh no more than the real rows.
         """
         labels, rng, n_rows = training.targets, training.rng("variants"), len(training)
-        answers = labels.loss.inverse_link
-        mixed = _LABEL_SHARE * training.scored.values + (1 - _LABEL_SHARE) * answers(teacher.held_out)
+
+        def answers(scores: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+            return labels.loss.inverse_link(labels[rows].with_offsets(scores))
+
+        mixed = _LABEL_SHARE * training.scored.values + (1 - _LABEL_SHARE) * answers(
+            teacher.held_out, slice(training.n_scored)
+        )
         origins = np.arange(np.clip(_ENOUGH_ROWS - n_rows, 0, _MOST_VARIANTS * n_rows)) % n_rows
         is_swapped = rng.random((len(origins), training.encoder.n_inputs), np.float32) < _SWAPPED_SHARE
         donors = training.inputs[rng.integers(0, n_rows, len(origins))]
         variants = np.where(
             is_swapped[:, np.argsort(training.column_order)], donors, training.inputs[origins]
         )
-        values = np.vstack(
-            [
-                mixed,
-                labels.values[len(mixed) :],
-                answers(summed_scores(teacher.blocks, teacher.bias, variants)),
-            ]
-        )
+        imitated = answers(summed_scores(teacher.blocks, teacher.bias, variants), origins)
+        values = np.vstack([mixed, labels.values[len(mixed) :], imitated])
         weights = np.append(labels.weights, labels.weights[origins] * n_rows / max(len(origins), n_rows))
-        return cls(np.vstack([training.inputs, variants]), Targets(values, weights, loss=labels.loss))
+        every = labels[np.append(np.arange(n_rows), origins)]
+        return cls(np.vstack([training.inputs, variants]), replace(every, values=values, weights=weights))

@@ -135,7 +135,7 @@ def _weigh(
     """Fit the weights and bias, and round them to what is printed."""
     shift, scale = unit
     fit, precision = fit_glm(features, targets, _PENALTY, tolerance=0.01), 1.0
-    if not targets.has_classes:  # The less noise there is, the less should be shrunk, and rounded.
+    if not targets.loss.ratio_name:  # The less noise there is, the less should be shrunk, and rounded.
         noise = max(targets.dispersion(features @ fit.weights + fit.bias), _LEAST_NOISE)
         fit, precision = fit_glm(features, targets, _PENALTY * noise), 10 * scale * np.sqrt(noise)
     return to_digits(fit.weights * scale, precision, 3), to_digits(fit.bias * scale + shift, precision, 3)

@@ -28,9 +28,19 @@ def partitions(collection: Any, is_optimised: bool = False) -> list[Any]:
 
 
 def delayed_parts(X: Any, vectors: dict[str, Any]) -> tuple[list[Any], int]:
-    """Delayed `Part`s, none of them empty, and the number of rows. `vectors` are y, groups and weights."""
-    dask = import_extra("dask", "dask")
-    tables, shuffles = partitions(X), shuffles_in(X)
+    """Delayed `Part`s, none of them empty, and the number of rows. `vectors` are those of `Part.of`."""
+    tables = partitions(X)
+    pieces, starts, is_fixed = lined_up(X, tables, vectors)
+    rows = zip(tables, *pieces, starts[:-1].tolist(), strict=True)
+    join = import_extra("dask", "dask").delayed(_part if is_fixed else _part_in_content_order)
+    return [join(*given) for given, length in zip(rows, np.diff(starts), strict=True) if length], int(
+        starts[-1]
+    )
+
+
+def lined_up(X: Any, tables: list[Any], vectors: dict[str, Any]) -> tuple[list[list[Any]], np.ndarray, bool]:
+    """Each vector's piece for each partition; where those start; and whether their rows keep their order."""
+    dask, shuffles = import_extra("dask", "dask"), shuffles_in(X)
     lazy = {name: partitions(vector) for name, vector in vectors.items() if is_dask(vector)}
     lengths, are_sorted, lazy_lengths = dask.compute(
         list(map(dask.delayed(len), tables)),
@@ -54,9 +64,7 @@ def delayed_parts(X: Any, vectors: dict[str, Any]) -> tuple[list[Any], int]:
             return _cut_again(lazy[name], np.cumsum([0, *lazy_lengths[name]]), starts, name)
         return np.split(as_vector(vector, starts[-1], name), starts[1:-1])
 
-    rows = zip(tables, *map(pieces_of, vectors, vectors.values()), starts[:-1].tolist(), strict=True)
-    join = dask.delayed(_part if is_fixed else _part_in_content_order)
-    return [join(*given) for given, length in zip(rows, lengths, strict=True) if length], int(starts[-1])
+    return list(map(pieces_of, vectors, vectors.values())), starts, is_fixed
 
 
 def _is_sorted_by_key(table: Any) -> bool:
@@ -82,11 +90,11 @@ def _stretch(pieces: list[Any], start: int, stop: int) -> np.ndarray:
     return np.concatenate([np.asarray(piece) for piece in pieces if len(piece)])[start:stop]
 
 
-def _part(table: Any, y: Any, groups: Any, weights: Any, start: int) -> Part:
-    for name, vector in {"y": y, "groups": groups, "sample_weight": weights}.items():
+def _part(table: Any, y: Any, groups: Any, weights: Any, exposure: Any, start: int) -> Part:
+    for name, vector in {"y": y, "groups": groups, "sample_weight": weights, "exposure": exposure}.items():
         if _is_reordered(table, vector):
             raise unmatched(name)
-    return Part.of(table, y, groups, weights, start)
+    return Part.of(table, y, groups, weights, exposure, start)
 
 
 def _is_reordered(table: Any, vector: Any) -> bool:

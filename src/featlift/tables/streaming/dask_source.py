@@ -14,7 +14,7 @@ from featlift.errors import InputWarning, import_extra
 from featlift.model.model import Model
 from featlift.parallel import slices, using_threads
 from featlift.shuffles import shuffles_in
-from featlift.tables.streaming.dask_partitions import delayed_parts, partitions
+from featlift.tables.streaming.dask_partitions import delayed_parts, lined_up, partitions
 from featlift.tables.streaming.sources import Part, Result
 
 _FAN_IN = 8
@@ -32,8 +32,12 @@ class DaskSource:
     n_rows: int
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, sample_weight: Any) -> DaskSource:
-        return cls(*delayed_parts(X, {"y": y, "groups": groups, "sample_weight": sample_weight}))
+    def of(cls, X: Any, y: Any, groups: Any, sample_weight: Any, exposure: Any = None) -> DaskSource:
+        return cls(
+            *delayed_parts(
+                X, {"y": y, "groups": groups, "sample_weight": sample_weight, "exposure": exposure}
+            )
+        )
 
     def head(self) -> Part:
         return self.parts[0][:1000].compute()
@@ -50,8 +54,8 @@ class DaskSource:
         return results[0].compute()
 
 
-def _call(function: Callable[[Part], Result], part: Part) -> Result:
-    return function(part)
+def _call(function: Callable[..., Result], *arguments: Any) -> Result:
+    return function(*arguments)
 
 
 def _over_pieces(
@@ -62,24 +66,31 @@ def _over_pieces(
 
 
 def apply_lazily(
-    method: Callable[[Model, Any], np.ndarray], model: Model, X: Any, example: np.ndarray
+    method: Callable[..., np.ndarray], model: Model, example: np.ndarray, X: Any, *exposure: Any
 ) -> Any:
     """A Dask array of `method`'s results, which are like the empty `example`."""
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
     if shuffles_in(X):
         warnings.warn(_UNORDERED, InputWarning, stacklevel=4)
-    tables = partitions(X, is_optimised=True)
+    by_row = exposure and not np.isscalar(exposure[0])
+    tables = partitions(X, is_optimised=not by_row)
+    vectors = (
+        lined_up(X, tables, {"exposure": exposure[0]})[0]
+        if by_row
+        else [[value] * len(tables) for value in exposure]
+    )
+    pieces = list(zip(tables, *vectors, strict=True))
     lengths = X.chunks[0] if hasattr(X, "rechunk") else [np.nan] * len(tables)
     shared = dask.delayed(partial(_apply, method, model, example), traverse=False)
     results = [
-        arrays.from_delayed(dask.delayed(_call)(shared, table), (length, *example.shape[1:]), meta=example)
-        for table, length in zip(tables, lengths, strict=True)
+        arrays.from_delayed(dask.delayed(_call)(shared, *piece), (length, *example.shape[1:]), meta=example)
+        for piece, length in zip(pieces, lengths, strict=True)
     ]
     return arrays.concatenate(results, allow_unknown_chunksizes=True)
 
 
 def _apply(
-    method: Callable[[Model, Any], np.ndarray], model: Model, example: np.ndarray, table: Any
+    method: Callable[..., np.ndarray], model: Model, example: np.ndarray, table: Any, *more: Any
 ) -> np.ndarray:
     with using_threads(1):
-        return method(model, table) if len(table) else example
+        return method(model, table, *more) if len(table) else example

@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows, quietly
+from featlift.losses.base import Loss
 from featlift.losses.targets import Targets
+from featlift.model.block import summed_scores
 from featlift.progress import advance
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.streaming.sources import Part, Source
@@ -55,11 +57,18 @@ class Reader:
     encoder: TableEncoder
     outcome: Outcome
     held: np.ndarray
+    start: Candidate | None = None
 
     def read(self, part: Part) -> tuple[np.ndarray, Targets]:
         is_held = pd.Series(part.numbers if part.groups is None else part.groups).isin(self.held).to_numpy()
         with numbering_rows(part.numbers), quietly():
-            return self.encoder.encode(part.table), self.outcome.targets(part.labels, part.weights * ~is_held)
+            inputs, targets = (
+                self.encoder.encode(part.table),
+                self.outcome.targets(part.labels, part.weights * ~is_held),
+            )
+        if self.start:
+            targets = targets.after(summed_scores(self.start.blocks, self.start.bias, inputs))
+        return inputs, targets
 
     def totals(self, accumulators: list[GradientAccumulator], part: Part) -> list[Totals]:
         inputs, targets = self.read(part)
@@ -73,6 +82,11 @@ class Stream:
 
     source: Source
     reader: Reader
+
+    def after(self, start: Candidate, loss: Loss) -> Stream:
+        """The rows with what is left of their targets once `start` is given."""
+        outcome, start = replace(self.reader.outcome, loss=loss), replace(start, held_out=start.held_out[:0])
+        return replace(self, reader=replace(self.reader, outcome=outcome, start=start))
 
     def totals(self, accumulators: list[GradientAccumulator]) -> list[Totals]:
         return self.source.reduce(partial(self.reader.totals, accumulators), _added)

@@ -64,9 +64,10 @@ class _Sampler:
 
     def of(self, part: Part) -> Sample:
         totals: Counter[Any] = Counter()
-        with numbering_rows(part.numbers):
-            codes, classes = factorize(part.labels, "label")
+        codes = np.zeros(len(part), np.intp)
         if self.are_classes:
+            with numbering_rows(part.numbers):
+                codes, classes = factorize(part.labels, "label")
             totals.update(dict(zip(classes.tolist(), np.bincount(codes, part.weights), strict=True)))
         return Sample([part[self._kept(self.keys(part.numbers), codes)]], totals, len(part))
 
@@ -93,7 +94,8 @@ class _Sampler:
         keys = self.keys(np.concatenate([piece.numbers for piece in sample.pieces]))
         if len(keys) > self.size:
             self.bound = min(self.bound, np.partition(keys, self.size - 1)[self.size - 1])
-        codes = pd.factorize(np.concatenate([piece.labels for piece in sample.pieces]))[0]
+        labels = np.concatenate([piece.labels for piece in sample.pieces])
+        codes = pd.factorize(labels)[0] if self.are_classes else np.zeros(len(labels), np.intp)
         kept = np.split(self._kept(keys, codes), np.cumsum(list(map(len, sample.pieces)))[:-1])
         return replace(
             sample,

@@ -13,7 +13,7 @@ from featlift.errors import InputError, numbering_rows
 from featlift.parallel import slices
 from featlift.progress import advance
 from featlift.tables.schema.encoder import Table, as_table, labels_of, require_same_columns, rows_of
-from featlift.training.labels import as_vector, block_weights
+from featlift.training.labels import as_vector, block_weights, with_exposures
 
 Result = TypeVar("Result")
 
@@ -31,11 +31,22 @@ class Part:
     numbers: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, start: int = 0) -> Part:
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        start: int = 0,
+    ) -> Part:
         table = as_table(X)
         count = len(table)
         with numbering_rows(range(start, start + count)):
-            labels, weights = as_vector(y, count, "y"), block_weights(sample_weight, count)
+            labels, weights = (
+                with_exposures(as_vector(y, count, "y"), exposure),
+                block_weights(sample_weight, count),
+            )
         groups = None if groups is None else as_vector(groups, count, "groups")
         return cls(table, labels, weights, groups, np.arange(start, start + count))
 
@@ -91,8 +102,8 @@ class LocalSource:
             start, first = 0, None
             for X, y, *rest in blocks() if callable(blocks) else blocks:
                 if len(y):
-                    groups, weights = (*rest, None, None)[:2]
-                    part = Part.of(X, y, groups, weights, start)
+                    groups, weights, exposure = (*rest, None, None, None)[:3]
+                    part = Part.of(X, y, groups, weights, exposure, start)
                     first = first or labels_of(part.table)
                     require_same_columns(labels_of(part.table), first)
                     yield from part.pieces()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from featlift.errors import require
-from featlift.model.model import feature_matrix
+from featlift.model.block import feature_matrix
 from featlift.tables.families.kernels.distances import decay, distances
 from featlift.tables.families.projections.projections import Projections
 from featlift.tables.families.space import Space

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.model.model import summed_scores
+from featlift.model.block import summed_scores
 from featlift.tables.block import spread_of
 from featlift.tables.families.additive.lookup_block import CALENDAR, LookupBlock, key_places
 from featlift.tables.families.space import MAX_INDICATORS

@@ -119,7 +119,7 @@ class Boosting(Family):
             columns=_columns_per_split(binned, targets),
             cuts=4,
             cuts_per_row=0.01,
-            penalty=0.6,
+            penalty=0.6 * max(1, targets.dispersion(targets.constant())),
             rate=0.2 if targets.n_outputs > 1 else 0.1,
         )
         members = min(training.folds.max() + 1, FOLDS if len(training) < self.most_rows_for_every_fold else 2)

@@ -1,0 +1,77 @@
+"""The features of an additive model, laid out and scaled for a ridge."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featlift.linear.ridge.held_out import RidgeFit
+from featlift.losses.squared import Squared
+from featlift.tables.families.additive.block import WINDOW, AdditiveBlock
+from featlift.tables.families.space import NUMBER, coordinates_of
+from featlift.tables.training import TableTraining
+from featlift.training.stacking import Candidate
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`matrix` holds the `block`'s features on the training's `rows`, times `scales`."""
+
+    training: TableTraining
+    rows: slice
+    block: AdditiveBlock
+    scales: np.ndarray
+    matrix: np.ndarray
+
+    @classmethod
+    def of(cls, training: TableTraining, n_windows: int = 1, with_columns: bool = True) -> Design:
+        """Categories, gaps, and for each number itself and up to `n_windows` ramps."""
+        block, sizes = _layout(training, n_windows, with_columns)
+        rows = training.fitting_rows(int(np.clip(4e6 / max(len(sizes), 1), 4000, 8000)))
+        features = block.features(training.inputs[rows])
+        is_gap = np.isnan(features)
+        fills = np.where(is_gap, 0, features).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)
+        np.copyto(features, fills, where=is_gap)
+        spreads = features.std(axis=0)
+        scales = sizes / np.where(block.codes == NUMBER, np.maximum(spreads, 0.1), 1)
+        features *= scales
+        return cls(training, rows, replace(block, fills=fills, spreads=spreads), scales, features)
+
+    def candidate(self, fit: RidgeFit, n_scored: int) -> Candidate:
+        """A ridge on the matrix, with held-out scores for the first rows."""
+        block = replace(self.block, weights=fit.weights * self.scales[:, None])
+        held_out, first = np.empty((n_scored, len(fit.bias))), self.rows.start
+        stop = min(first + len(self.matrix), n_scored)
+        held_out[first:stop] = fit.held_out[: max(stop - first, 0)]
+        for unseen in (slice(min(first, n_scored)), slice(stop, n_scored)):
+            held_out[unseen] = self.training.scores_of(block, fit.bias, unseen)
+        return Candidate((block,), fit.bias, held_out)
+
+
+def _layout(training: TableTraining, n_windows: int, with_columns: bool) -> tuple[AdditiveBlock, np.ndarray]:
+    """The features with no weights yet, and the prior size of each one's weight."""
+    # A stray extreme must not squeeze a column's other values together, but a numeric target may follow it.
+    tail = 0 if isinstance(training.targets.loss, Squared) else 0.01
+    ends = _quantiles(training.ordered, np.array([tail, 1 - tail]))
+    ends = np.where(ends[:, :1] < ends[:, 1:], ends, _quantiles(training.ordered, np.array([0, 1])))
+    columns, codes = coordinates_of(training)
+    numbers = columns[codes == NUMBER]
+    knots = _quantiles(training.ordered, np.linspace(tail, 1 - tail, n_windows + 1))[numbers]
+    rises = knots[:, 1:] > knots[:, :-1]
+    rises &= rises.sum(axis=1, keepdims=True) > 1  # A single window would be the column itself.
+    owner, step = np.nonzero(rises)
+    is_kept = (codes != NUMBER) | with_columns | ~np.isin(columns, numbers[owner])
+    columns, codes = columns[is_kept], codes[is_kept]
+    lows = np.append(ends[columns, 0], knots[owner, step])
+    highs = np.append(ends[columns, 1], knots[owner, step + 1])
+    sizes = np.append(np.ones(len(codes)), 1.4 / np.sqrt(rises.sum(axis=1)[owner]))
+    columns, codes = np.append(columns, numbers[owner]), np.append(codes, np.full(len(owner), WINDOW))
+    unknown = np.full(len(codes), np.nan)
+    return AdditiveBlock(unknown[:, None], columns, codes, lows, highs, unknown, unknown), sizes
+
+
+def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """(columns, shares) values of the sorted columns, whose gaps come last."""
+    last = (~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1
+    return np.take_along_axis(ordered, (last * shares).round().astype(np.intp), axis=1)
