@@ -18,6 +18,9 @@ class Settings:
 
     max_terms: int | None = None
     families: frozenset[str] = frozenset()
+    interactions: int | None = None
+    monotonic_cst: Any = None
+    time_column: str | int | None = None
     rows_per_centre: int = 3
     n_centres: int | None = None
     device: Device = field(default_factory=Device)
@@ -30,6 +33,8 @@ class Settings:
             if getattr(estimator, name) is not None:
                 require_count(name, getattr(estimator, name))
         require_count("rows_per_center", estimator.rows_per_center)
+        if estimator.interactions is not None:
+            require_count("interactions", estimator.interactions, least=0)
         budget, count = Budget.of(estimator.memory), estimator.n_centers
         if count and count > budget.centres:
             needed = budget.size * (count / max(budget.centres, 1)) ** 2
@@ -40,6 +45,9 @@ class Settings:
         return cls(
             max_terms=estimator.max_terms,
             families=_families(estimator.families, known_families),
+            interactions=estimator.interactions,
+            monotonic_cst=estimator.monotonic_cst,
+            time_column=estimator.time_column,
             rows_per_centre=estimator.rows_per_center,
             n_centres=count,
             device=Device.named(estimator.device),

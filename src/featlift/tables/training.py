@@ -9,6 +9,7 @@ import numpy as np
 
 from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
+from featlift.tables.constraints import monotonic_signs
 from featlift.tables.families.bins import find_bins, find_edges
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.settings import Settings
@@ -39,6 +40,8 @@ class TableTraining(Training):
         The columns ranked by their content, for random draws among them.
     origins : ndarray of shape (rows,)
         The rows' places in the table that was given.
+    signs : ndarray of shape (columns,)
+        1 or -1 for a column that may only raise or only lower the score, and else 0.
     stream : Stream, optional
         All the rows, if these are only a sample of them.
     """
@@ -50,6 +53,7 @@ class TableTraining(Training):
     codes: np.ndarray
     column_order: np.ndarray
     origins: np.ndarray
+    signs: np.ndarray
     settings: Settings
     stream: Stream | None = None
 
@@ -64,6 +68,7 @@ class TableTraining(Training):
         counts: np.ndarray | None = None,
     ) -> TableTraining:
         """Prepare encoded rows. `counts` are the sample weights, if other weights were applied too."""
+        signs = monotonic_signs(settings.monotonic_cst, encoder, targets.n_outputs)
         rows, targets = without_copies(inputs, targets, counts)
         targets = replace(targets, weights=targets.weights / targets.weights.mean())
         inputs = inputs[rows]
@@ -92,6 +97,7 @@ class TableTraining(Training):
             codes=codes[order],
             column_order=column_order,
             origins=rows[order],
+            signs=signs,
             settings=settings,
         )
 

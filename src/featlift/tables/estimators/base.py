@@ -36,6 +36,15 @@ _SHARED_DOCS = {
         Each kernel centre is the mean of this many rows. With 1 or 2 the model holds training rows.
     device : str, default="cpu"
         "cuda" fits the kernels on a GPU.
+    interactions : int, optional
+        With 0 the model is one curve for each column, and with N those curves and up to N pairs of columns.
+        Beside `max_terms`, 0 keeps each rule to one column. By default any columns may interact.
+    monotonic_cst : dict or array-like, optional
+        1 for a column that may only raise the score, and -1 for one that may only lower it: by name, or one
+        for each column. It holds exactly. With two classes, the score is the second one's.
+    time_column : str or int, optional
+        A column of dates or numbers. The model will be used on later rows, so it is judged on the latest ones,
+        and may carry a trend forward.
     n_centers : int, optional
         The number of kernel centres. By default it follows the data, up to 2,048.
     memory : str or int, default="1.5GB"
@@ -66,6 +75,9 @@ class TableEstimator(BlockEstimator):
     rows_per_center: int = 3
     device: str = "cpu"
     _: KW_ONLY
+    interactions: int | None = None
+    monotonic_cst: Any = None
+    time_column: str | int | None = None
     n_centers: int | None = None
     memory: str | int = "1.5GB"
     random_state: Any = 0
