@@ -42,7 +42,7 @@ def monotonic_signs(given: Any, encoder: TableEncoder, n_outputs: int) -> np.nda
         require(sign in (-1, 0, 1), f"The constraint on {column.name!r} must be 1, -1 or 0, not {sign!r}.")
         require(
             not (sign and column.is_category),
-            f"Column {column.name!r} holds categories, which have no order to be monotonic in. Give it numbers.",
+            f"Column {column.name!r} holds categories, which have no order to keep. Give it numbers.",
         )
         signs[place] = sign
     require(n_outputs == 1 or not signs.any(), f"A monotonic constraint needs two classes, not {n_outputs}.")

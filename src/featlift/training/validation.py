@@ -45,6 +45,21 @@ class ValidationPlan:
         hands[order] = np.arange(len(sizes)) % count
         return hands[self.units]
 
+    def forward(self, times: np.ndarray, start: float, stop: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """The rows before a moment, and those from it up to another. Both are shares of the rows, in order of time.
+
+        Rows of one time stay together, and one with no time counts as early. The later rows are of units that
+        the earlier ones lack, unless most units last through both, as in a panel.
+        """
+        known = np.sort(times[~np.isnan(times)])
+        first = max(known[int(start * len(known))], known[(known > known[0]).argmax()])
+        end = known[int(stop * len(known))] if stop < 1 else np.inf
+        is_earlier, is_later = ~(times >= first), (times >= first) & ((times < end) | (times == first))
+        is_new = is_later & ~np.isin(self.units, self.units[is_earlier])
+        return np.flatnonzero(is_earlier), np.flatnonzero(
+            is_new if 2 * is_new.sum() >= is_later.sum() else is_later
+        )
+
 
 def without_copies(
     inputs: np.ndarray, targets: Targets, counts: np.ndarray | None = None

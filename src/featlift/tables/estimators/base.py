@@ -43,7 +43,7 @@ _SHARED_DOCS = {
         1 for a column that may only raise the score, and -1 for one that may only lower it: by name, or one
         for each column. It holds exactly. With two classes, the score is the second one's.
     time_column : str or int, optional
-        A column of dates or numbers. The model will be used on later rows, so it is judged on the latest ones,
+        A column of dates or numbers. The model will be used on later rows, so it is judged on the latest,
         and may carry a trend forward.
     n_centers : int, optional
         The number of kernel centres. By default it follows the data, up to 2,048.
