@@ -3,6 +3,7 @@
 import copy
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -88,3 +89,16 @@ def test_a_forged_model_with_a_right_checksum_is_refused_or_runs(path, tmp_path)
         except featlift.InputError:
             refusals += 1
     assert refusals > 10
+
+
+@each_model
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+def test_a_number_that_is_not_finite_is_refused_unless_it_marks_a_gap_or_an_end(path, number, tmp_path):
+    (document, arrays, version), (method, X, _) = read_archive(path), example(path)
+    for place, array in enumerate(arrays):
+        if array.dtype.kind == "f" and array.size:
+            spoilt = array.copy()
+            spoilt.flat[0] = number
+            write_archive(tmp_path / "m", document, [*arrays[:place], spoilt, *arrays[place + 1 :]], version)
+            with suppress(featlift.InputError):
+                assert np.isfinite(getattr(featlift.load(tmp_path / "m"), method)(X)).all()

@@ -1,9 +1,11 @@
+import copy
 import datetime as dt
 import io
 import json
 import pickle
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -51,6 +53,18 @@ def test_a_loaded_model_is_the_same_to_the_bit_and_from_any_thread(model, path, 
     pd.testing.assert_frame_equal(loaded.describe(), model.describe())
     featlift.save(loaded, tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
+
+
+def test_nan_is_named_on_saving_and_on_loading(model, path):
+    broken = copy.copy(model)
+    broken.model_ = replace(model.model_, bias=np.array([np.nan]))
+    with pytest.raises(InputError, match=r"Cannot save .*'bias' of its model holds NaN"):
+        featlift.save(broken, path)
+    document, arrays, _ = archive.read_archive(path)
+    arrays[document["model"]["record"][1]["bias"]["array"]][:] = np.nan
+    archive.write_archive(path, document, arrays)
+    with pytest.raises(InputError, match=r"Cannot load .*'bias' of its model holds NaN"):
+        featlift.load(path)
 
 
 def test_a_default_model_names_no_rare_category_and_one_that_holds_rows_says_so(path):

@@ -69,6 +69,16 @@ RECORDS |= {
     for name, loss in LOSSES.items()
 }
 
+# Every other number in a record must be finite. NaN marks a gap, and infinity an open end.
+MAY_HOLD_NAN = {("table_encoder", "background")}
+MAY_HOLD_INFINITY = {
+    ("box_block", "edges"),
+    ("signal_ranges", "plausible"),
+    ("signal_ranges", "possible"),
+    ("support_clusters", "highs"),
+    ("support_clusters", "lows"),
+}
+
 
 def record_class(kind: str) -> Any:
     """Import the class on demand, so that a table model loads no signal code."""

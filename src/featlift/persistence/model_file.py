@@ -63,12 +63,11 @@ def write_model(estimator: Any, path: PathLike, reading: Reading | None = None) 
     )
     require(hasattr(estimator, "model_"), f"This {name} is not fitted yet. Call fit before saving it.")
     arrays: list[np.ndarray] = []
-    document = {
-        "estimator": name,
-        "parameters": _packed_parameters(estimator, arrays),
-        "model": pack(estimator.model_, arrays),
-        "reading": pack(reading, arrays),
-    }
+    document = {"estimator": name, "parameters": _packed_parameters(estimator, arrays)}
+    try:
+        document |= {"model": pack(estimator.model_, arrays), "reading": pack(reading, arrays)}
+    except InputError as error:
+        raise InputError(f"Cannot save {path}: {str(error).rstrip('.')}.") from None
     if getattr(estimator.model_, "holds_training_rows", False):
         warnings.warn(
             f"{path} holds rows of the training data. Share it only as you would them.", stacklevel=3

@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import InputError, require
-from featlift.persistence.kinds import RECORDS, record_class, record_kind
+from featlift.persistence.kinds import MAY_HOLD_INFINITY, MAY_HOLD_NAN, RECORDS, record_class, record_kind
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ def pack(value: Any, arrays: list[np.ndarray]) -> Any:
         if isinstance(value, form.cls):
             return {tag: pack(form.parts(value), arrays)}
     raise InputError(
-        f"A model file holds no code, so it cannot hold a {type(value).__qualname__} such as {value!r:.60}. "
+        f"a model file holds no code, so it cannot hold a {type(value).__qualname__} such as {value!r:.60}. "
         "Use text, numbers, dates or tuples of them."
     )
 
@@ -141,6 +141,21 @@ def _check_fields(kind: str, fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         if name not in hints or not _fits(value, hints[name]):
             raise InputError(f"the field {name!r:.60} does not belong in its {kind}, or has the wrong type")
+        for word, test, allowed in (
+            ("NaN", np.isnan, MAY_HOLD_NAN),
+            ("infinity", np.isinf, MAY_HOLD_INFINITY),
+        ):
+            if (kind, name) not in allowed and _holds(test, value):
+                raise InputError(f"the field {name!r} of its {kind} holds {word}")
+
+
+def _holds(test: np.ufunc, value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(_holds(test, item) for item in value)
+    is_real = isinstance(value, float | np.floating) or (
+        isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    )
+    return is_real and bool(test(value).any())
 
 
 @cache
