@@ -57,7 +57,7 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-def test_a_pattern_that_moves_is_learned_with_calibrated_probabilities(model):
+def test_a_pattern_that_moves_is_learned(model):
     chances = model.predict_proba(X_TEST)
     assert model.score(X_TEST, Y_TEST) > 0.97
     assert log_loss(Y_TEST, chances) < 0.1
