@@ -4,9 +4,12 @@ import pytest
 from featlift import SignalClassifier
 from featlift.device import Device
 from featlift.signals.encoder import SignalEncoder
+from featlift.signals.families.convolutions.banks import SLOPE, VALUE
 from featlift.signals.families.local.fitting import fit_local
 from featlift.signals.families.stages import STAGES
 from featlift.signals.inputs import as_signals
+from featlift.signals.rules.block import ProbeBlock
+from featlift.signals.rules.probe import Probe
 from featlift.signals.training import SignalTraining
 from featlift.training.outcomes import Classes
 
@@ -32,12 +35,51 @@ def blocks(request):
     return signals, [block for part in parts for block in part.blocks]
 
 
-def test_each_family_shares_out_its_whole_score_with_nothing_left_to_spread(blocks):
+def awkward(signals):
+    """The same, then cut short, longer than any in training, with a dead channel, and flat."""
+    cases = np.concatenate([signals, np.full_like(signals, np.nan)], axis=2)
+    for row, length in enumerate([2, 3, 9, 22, 44]):
+        cases[row, :, length:] = np.nan
+    cases[5, :, 45:] = signals[6]
+    cases[7, 1, :45] = cases[8, :, :45] = 0
+    return cases
+
+
+def assert_adds_up(block, signals):
+    """To float32's rounding of the terms of the score."""
+    split, features = block.attributions(signals, None), block.features(signals).astype(float)
+    rounding = np.finfo(np.float32).eps * (abs(features) @ abs(block.weights)).max()
+    totals = split.values.sum(axis=(1, 2)) + split.base
+    np.testing.assert_allclose(totals, features @ block.weights, atol=rounding, rtol=0)
+    assert not split.values[np.isnan(signals)].any()
+
+
+def test_each_family_shares_out_its_whole_score(blocks):
     signals, blocks = blocks
     assert len({block.family for block in blocks}) == 4
     for block in blocks:
-        scores = (block.features(signals).astype(float) - block.means) @ block.weights
-        np.testing.assert_allclose(block.shares(signals).sum(axis=(1, 2)), scores, atol=2e-3 * scores.std())
+        assert_adds_up(block, signals)
+        assert_adds_up(block, awkward(signals))
+
+
+def test_a_short_signal_that_is_average_as_far_as_it_goes_has_no_shares(blocks):
+    block = next(block for block in blocks[1] if block.family == "window means")
+    average = np.repeat(block.average, block.width, axis=1)[None]
+    average[..., 20:] = np.nan
+    assert not block.attributions(average, None).values.any()
+    assert_adds_up(block, average)
+
+
+@pytest.mark.parametrize("threshold", [None, 1.5], ids=["peak", "share of time"])
+@pytest.mark.parametrize("source", [VALUE, SLOPE])
+def test_a_probe_shares_out_its_whole_score_where_it_looks(source, threshold):
+    signals = np.random.default_rng(0).normal(size=(20, 3, 45)).astype(np.float32)
+    probe = Probe(1, source, 2, 2, (-1, 2, -1), 1, 2, True, centre=0.0, unit=1.0, threshold=threshold)
+    block = ProbeBlock(np.array([[1.0, -2.0]]), np.array([0.3]), np.ones(1), (probe,))
+    assert_adds_up(block, awkward(signals))
+    reached = np.argwhere(abs(block.attributions(signals, None).values).max(axis=(0, 3)) > 1e-9)
+    # The second quarter is samples 11 to 21, and the shape reaches three samples to either side.
+    assert reached.tolist() == [[1, sample] for sample in range(8, 25)]
 
 
 @pytest.mark.parametrize("max_terms", [None, 4])
@@ -47,7 +89,7 @@ def test_explanations_add_up_and_padding_gets_nothing(max_terms):
     model = SignalClassifier(max_terms).fit(rows, y[:58] + (np.arange(58) % 4 == 3))
     explanation = model.explain(rows[:6])
     totals = explanation.values.sum(axis=(1, 2)) + explanation.base_values
-    np.testing.assert_allclose(totals, model.decision_function(rows[:6]), atol=1e-9)
+    np.testing.assert_allclose(totals, model.decision_function(rows[:6]), atol=1e-9 if max_terms else 1e-5)
     assert not explanation.values[0, :, 70:].any()
 
 

@@ -52,8 +52,9 @@ class Term:
 class Attributions:
     """A block's score, shared out: `base` + `values` summed over the inputs + all of `mixed`.
 
-    `values` is (*inputs.shape, outputs) and `base` is (outputs,). `mixed` maps the name of a
-    feature that mixes inputs inseparably to its (rows, outputs) share.
+    `values` is (*inputs.shape, outputs) and `base` is (outputs,), or (rows, outputs) where it depends on
+    a signal's length. `mixed` maps the name of a feature that mixes inputs inseparably to its
+    (rows, outputs) share.
     """
 
     values: np.ndarray

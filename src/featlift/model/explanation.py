@@ -13,6 +13,7 @@ import pandas as pd
 
 from featlift.errors import import_extra, require
 from featlift.losses.classes import probabilities
+from featlift.model import drawing
 from featlift.model.model import Model
 
 _INTERVALS = 8
@@ -25,6 +26,7 @@ class Explanation:
     For a table, `values` is (rows, names): the columns, then any feature that mixes columns inseparably.
     For signals it has their shape, and `names` are the channels. With more than two classes, a last axis
     holds the class; with two, a positive value speaks for the second. `inputs` are the encoded rows.
+    The sum is exact but for float32 rounding. A signal's base value depends on its length alone.
     """
 
     values: np.ndarray
@@ -45,9 +47,7 @@ class Explanation:
         else:
             names = list(encoder.layout.channel_names)
             values = split.values.reshape(*_given_shape(X, inputs, encoder), -1)
-        base = np.tile(split.base, (len(inputs), 1))
-        if len(split.base) == 1:
-            values, base = values[..., 0], base[:, 0]
+        values, base = (values[..., 0], split.base[:, 0]) if len(model.bias) == 1 else (values, split.base)
         return cls(values, base, names, model.classes, inputs, encoder)
 
     def __len__(self) -> int:
@@ -117,11 +117,43 @@ class Explanation:
             f"log odds of {self.classes[1]}" if len(self.classes) == 2 else f"score of {self.classes[output]}"
         )
 
-    def plot(self, row: int | None = None, label: Any = None, *, top: int = 10, ax: Any = None) -> Any:
-        """Draw one row's reasons or, with no `row`, what matters over all rows. Returns Matplotlib's axes."""
-        from featlift.model.explanation_plots import plot_explanation
+    def plot(
+        self,
+        row: int | None = None,
+        label: Any = None,
+        *,
+        top: int = 10,
+        ax: Any = None,
+        with_values: bool = True,
+    ) -> Any:
+        """Draw one row's reasons or, with no `row`, what matters over all rows. Returns Matplotlib's axes.
 
-        return plot_explanation(self, 0 if row is None and len(self) == 1 else row, label, top, ax)
+        Without values, the picture shows a row's shares but not the row.
+        """
+        from featlift.model.explanation_plots import new_axes, plot_bars, plot_channels
+
+        if row is None and len(self) > 1:
+            return self._plot_sizes(top, ax or new_axes())
+        row = 0 if row is None else row
+        output = self.output(row, label)
+        ax, meaning = ax or new_axes(), f"share in the {drawing.label(self.score_name(output), 32)}"
+        if self.is_table:
+            plot_bars(ax, self.reasons(row, label, top=top, with_values=with_values), meaning)
+        else:
+            signal = self.inputs[row] if with_values else None
+            plot_channels(ax, self.shares[row, ..., output], self.encoder.layout, meaning, top, signal)
+        return ax
+
+    def _plot_sizes(self, top: int, ax: Any) -> Any:
+        from featlift.model.explanation_plots import plot_bars, plot_channels
+
+        meaning = "mean size of the share"
+        if self.is_table:
+            plot_bars(ax, self.importance().iloc[:top], meaning, are_sizes=True)
+        else:
+            sizes = abs(self.shares).mean(axis=(0, 3))
+            plot_channels(ax, sizes, self.encoder.layout, meaning, top, are_sizes=True)
+        return ax
 
     def to_shap(self) -> Any:
         """The same as a `shap.Explanation`, for that package's plots. Signals get a feature per sample."""

@@ -15,8 +15,9 @@ def reason_lines(explanation: Explanation, row: int, top: int) -> list[str]:
     """A sum that starts at the base value and ends in the score."""
     output = explanation.output(row)
     reasons, score = explanation.reasons(row, top=top), explanation.scores[row, output]
+    cases = "case" if explanation.is_table else "signal of this length"
     return [
-        f"{score - reasons.sum():10.4g}  the base value, the same for every case",
+        f"{score - reasons.sum():10.4g}  the base value, the same for every {cases}",
         *(f"{share:+10.4g}  {name}" for name, share in reasons.items()),
         f"{score:10.4g}  in all: the {explanation.score_name(output)}",
     ]

@@ -101,7 +101,7 @@ class Model:
 
     def attributions(self, inputs: np.ndarray) -> Attributions:
         """The whole score of encoded inputs, shared out exactly."""
-        values, base = np.zeros((*inputs.shape, len(self.bias))), self.bias.copy()
+        values, base = np.zeros((*inputs.shape, len(self.bias))), np.tile(self.bias, (len(inputs), 1))
         mixed: dict[str, np.ndarray] = {}
         for block in self.blocks:
             part = block.attributions(inputs, self.encoder)

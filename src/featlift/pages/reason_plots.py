@@ -7,7 +7,6 @@ import numpy as np
 from featlift.losses.classes import probabilities
 from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
-from featlift.model.explanation_plots import plot_explanation
 from featlift.pages.page import Picture, picture
 
 _INPUTS, _REASONS = 12, 6
@@ -34,7 +33,7 @@ def case_pictures(explanation: Explanation, truth: np.ndarray, rows: np.ndarray 
         if rows is not None:
             caption += f" This is row {rows[case]}, counting from 0."
         with picture(caption, _height(explanation, _REASONS + 1)) as drawn:
-            plot_explanation(explanation, case, None, _REASONS, drawn.figure.subplots(), rows is not None)
+            explanation.plot(case, top=_REASONS, ax=drawn.figure.subplots(), with_values=rows is not None)
         pictures.append(drawn)
     return pictures
 

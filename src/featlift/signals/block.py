@@ -38,7 +38,7 @@ class SignalBlock(Block):
 
     @abstractmethod
     def shares(self, signals: np.ndarray) -> np.ndarray:
-        """(n, channels, time, outputs) parts of the score above its mean, for signals with no padding."""
+        """(n, channels, time, outputs) parts of the score above `base`, for signals with no padding."""
 
     def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
         """The curves of at most `count` of the most important features."""
@@ -52,21 +52,22 @@ class SignalBlock(Block):
         rows = zip(self.feature_names(encoder), self.importances.tolist(), self.weights, strict=True)
         return [Term(name, self.family, importance, weights) for name, importance, weights in rows]
 
+    def base(self, length: int) -> np.ndarray:
+        """The (outputs,) score that the `shares` of a signal of that length start from."""
+        return self.means.astype(np.float64) @ self.weights
+
     def attributions(self, inputs: np.ndarray, encoder: SignalEncoder) -> Attributions:
-        """What `shares` leaves is spread evenly: rounding, and the part of samples that a signal lacks."""
-        base, lengths = self.means.astype(np.float64) @ self.weights, lengths_of(inputs)
-        scores, values = np.zeros((len(inputs), len(base))), np.zeros((*inputs.shape, len(base)))
-        self.add_scores(inputs, scores)
+        """Padding gets no share."""
+        lengths, values = lengths_of(inputs), np.zeros((*inputs.shape, self.weights.shape[1]))
 
         def fill(task: slice) -> None:
             for length in np.unique(lengths[task]):
                 rows = task.start + np.flatnonzero(lengths[task] == length)
-                shares = self.shares(inputs[rows, :, :length])
-                left = scores[rows] - base - shares.sum(axis=(1, 2))
-                values[rows, :, :length] = shares + left[:, None, None] / (inputs.shape[1] * length)
+                values[rows, :, :length] = self.shares(inputs[rows, :, :length])
 
-        thread_map(fill, row_tasks(inputs, _SHARES_PER_TASK // max(16, len(base)) * inputs.shape[1]))
-        return Attributions(values, base)
+        thread_map(fill, row_tasks(inputs, _SHARES_PER_TASK // max(16, values.shape[3]) * inputs.shape[1]))
+        distinct, places = np.unique(lengths, return_inverse=True)
+        return Attributions(values, np.array(list(map(self.base, distinct)))[places])
 
     def _require_count(self, count: int) -> None:
         fits = len(self.weights) == count and self.means.shape == self.spreads.shape == (count,)

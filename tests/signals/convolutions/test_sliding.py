@@ -3,8 +3,13 @@ import pytest
 
 from featlift.device import Device
 from featlift.signals.families.convolutions.arrays import features_on
-from featlift.signals.families.convolutions.banks import INTERVALS, SLOPE, draw_banks
-from featlift.signals.families.convolutions.sliding import pooled_features, pooled_scores, with_thresholds
+from featlift.signals.families.convolutions.banks import INTERVALS, PEAK, SLOPE, draw_banks
+from featlift.signals.families.convolutions.sliding import (
+    pooled_features,
+    pooled_responses,
+    pooled_scores,
+    with_thresholds,
+)
 
 
 def make(channels, lengths):
@@ -66,3 +71,11 @@ def test_scores_are_features_times_weights_whatever_the_batch():
 def test_every_live_channel_is_read_and_no_flat_one():
     live = np.arange(300) % 3 > 0
     np.testing.assert_array_equal(draw_banks(live, 50, np.random.default_rng(0)).mixes.any(axis=0), live)
+
+
+def test_explanations_read_the_very_responses_that_were_pooled():
+    """A last bit that differed would, now and then, put a response on the other side of its threshold."""
+    banks, signals = make(2, [70] * 5)
+    peaks = pooled_features(banks, signals).reshape(-1, *banks.feature_shape)[:, 0, :, PEAK]
+    responses = [bank.max(axis=1) for bank in pooled_responses(banks, signals)]
+    np.testing.assert_array_equal(np.stack(responses, axis=1), peaks)

@@ -50,7 +50,7 @@ def test_explanations_add_up(clinic, clinic_model):
     rows = clinic[0][:70]
     explanation = clinic_model.explain(rows)
     total = explanation.values.sum(axis=1) + explanation.base_values
-    np.testing.assert_allclose(total, clinic_model.decision_function(rows), atol=1e-8)
+    np.testing.assert_allclose(total, clinic_model.decision_function(rows), atol=1e-5)  # Kernels are float32.
 
 
 def test_explanations_find_two_interacting_columns_among_noise():

@@ -116,7 +116,7 @@ def test_shapley_values_and_effects_equal_enumeration():
         for place, column in enumerate(order):
             expected[column] += (worth(order[: place + 1]) - worth(order[:place])) / 6
     split = fitted.attributions(X[:1])
-    np.testing.assert_allclose([*split.values[0, :, 0], *split.base], [*expected, worth(())], atol=1e-9)
+    np.testing.assert_allclose([*split.values[0, :, 0], *split.base[0]], [*expected, worth(())], atol=1e-9)
     effects = [fitted.blocks[0].effect(j, X[:1, j], fitted.encoder)[0, 0] + fitted.bias[0] for j in range(3)]
     np.testing.assert_allclose(effects, [worth((j,)) for j in range(3)])
 

@@ -1,6 +1,6 @@
 """Sliding and pooling in array operations, for NumPy and PyTorch alike.
 
-Signals here are of one length, with no padding. This is what a GPU runs, and what explanations read.
+Signals here are of one length, with no padding. This is what a GPU runs.
 """
 
 from __future__ import annotations

@@ -40,7 +40,7 @@ from featlift.simd import (
 # The responses of this many positions stay in the first-level cache.
 _POSITIONS = 32
 # A position's responses, then the bounds that win and lose each contest. Not a power of two, for the cache.
-_ROW = SHAPES + 2 * CONTESTS
+ROW = SHAPES + 2 * CONTESTS
 _INTERVAL = STATISTICS * SHAPES
 
 
@@ -108,7 +108,7 @@ def _respond(
         b3, b4, b5 = load(filters[3], b), load(filters[4], b), load(filters[5], b)
         b6, b7, b8 = load(filters[6], b), load(filters[7], b), load(filters[8], b)
         for place in range(count):
-            at, row = first + place, place * _ROW
+            at, row = first + place, place * ROW
             x0, x8 = load_repeated(level, at), load_repeated(level, at + 8 * gap)
             x1, x7 = load_repeated(level, at + gap), load_repeated(level, at + 7 * gap)
             x2, x6 = load_repeated(level, at + 2 * gap), load_repeated(level, at + 6 * gap)
@@ -151,7 +151,7 @@ def _accumulate(
 ) -> None:
     """Add `count` positions to the statistics that start at `totals[at]`."""
     near = repeated(np.float32(NEAR_TIE))
-    for row in range(0, count * _ROW, _ROW):
+    for row in range(0, count * ROW, ROW):
         for contest in range(row, row + CONTESTS, WIDTH):
             high = low = load(responses, contest)
             for rival in range(1, RIVALS):
@@ -168,7 +168,7 @@ def _accumulate(
         b, bounds = a + DRAWN, SHAPES + a % CONTESTS
         left, right = _load_totals(totals, at + a), _load_totals(totals, at + b)
         left_threshold, right_threshold = load(thresholds, a), load(thresholds, b)
-        for row in range(0, count * _ROW, _ROW):
+        for row in range(0, count * ROW, ROW):
             high, low = load(responses, row + bounds), load(responses, row + bounds + CONTESTS)
             left = _counted(left, load(responses, row + a), left_threshold, high, low)
             right = _counted(right, load(responses, row + b), right_threshold, high, low)
@@ -231,10 +231,10 @@ def pool(
     one bank's weights stay in the cache. `scratch` has `scratch_size` entries.
     """
     responses, pooled = (
-        scratch[: _POSITIONS * _ROW],
-        scratch[_POSITIONS * _ROW : _POSITIONS * _ROW + 7 * _INTERVAL],
+        scratch[: _POSITIONS * ROW],
+        scratch[_POSITIONS * ROW : _POSITIONS * ROW + 7 * _INTERVAL],
     )
-    level, stride = scratch[_POSITIONS * _ROW + 7 * _INTERVAL :], len(mixes) * _INTERVAL
+    level, stride = scratch[_POSITIONS * ROW + 7 * _INTERVAL :], len(mixes) * _INTERVAL
     for bank in range(len(mixes)):
         source, scale, width, step = (
             geometry[bank, 0],
@@ -262,5 +262,19 @@ def pool(
                 store(out, (row * len(weights) + output) * WIDEST, total)
 
 
+@compiled
+def respond(
+    sums: np.ndarray, mix: np.ndarray, geometry: np.ndarray, filters: np.ndarray, responses: np.ndarray
+) -> None:
+    """Fill the (n, positions, ROW) `responses` of one bank to signals of one length, just as `pool` does."""
+    source, scale, width, step = geometry[0], geometry[1], geometry[2], geometry[3]
+    length = sums.shape[3] - 1
+    start: Any = np.int64(0)  # A literal would have `_respond` compiled twice.
+    level = np.empty(length + TAPS * 4, np.float32)
+    for row in range(len(sums)):
+        count = _fill_level(sums[row], length, mix, source, scale, width, step, level)
+        _respond(level, scale // step, filters, start, count, responses[row].reshape(-1))
+
+
 def scratch_size(length: int) -> int:
-    return _POSITIONS * _ROW + 7 * _INTERVAL + length + TAPS * 4
+    return _POSITIONS * ROW + 7 * _INTERVAL + length + TAPS * 4

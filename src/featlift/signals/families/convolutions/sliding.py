@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from featlift.signals.families.convolutions.banks import (
     Banks,
     steps_of,
 )
-from featlift.signals.families.convolutions.loops import pool, running_sums, scratch_size
+from featlift.signals.families.convolutions.loops import ROW, pool, respond, running_sums, scratch_size
 from featlift.simd import WIDEST
 
 # About a millisecond of work. A signal costs as much as this many more samples, whatever its length.
@@ -56,19 +57,42 @@ def _even_and_odd(filters: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray((filters + signs * filters[:, ::-1]) / (1 + np.abs(signs)))
 
 
-def _run(banks: Banks, signals: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    count, channels, length = signals.shape
-    signals, lengths = np.require(signals, np.float32, ["C", "W"]), lengths_of(signals)
-    mixes, thresholds = (
-        np.require(array, requirements=["C", "W"]) for array in (banks.mixes, banks.thresholds)
-    )
+def _bank_arrays(banks: Banks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mixes, geometry and filters, as the loops take them."""
     geometry = np.column_stack([banks.sources, banks.scales, banks.widths, steps_of(banks.scales)])
-    filters = _even_and_odd(banks.filters[..., :DRAWN])
+    return (
+        np.require(banks.mixes, requirements=["C", "W"]),
+        geometry,
+        _even_and_odd(banks.filters[..., :DRAWN]),
+    )
+
+
+def _sums_of(signals: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    sums = np.empty((*signals.shape[:2], SOURCES, signals.shape[2] + 1))
+    running_sums(np.require(signals, np.float32, ["C", "W"]), lengths, sums)
+    return sums
+
+
+def pooled_responses(banks: Banks, signals: np.ndarray) -> Iterator[np.ndarray]:
+    """Each bank's (n, positions, SHAPES) responses to signals with no padding.
+
+    They have the very bits that were pooled, so each falls on the same side of its threshold.
+    """
+    sums = _sums_of(signals, lengths_of(signals))
+    for mix, geometry, filters in zip(*_bank_arrays(banks), strict=True):
+        positions = range(0, signals.shape[2], geometry[-1])
+        responses = aligned(len(signals), len(positions), ROW)
+        respond(sums, mix, geometry, filters, responses)
+        yield np.ascontiguousarray(responses[..., :SHAPES])
+
+
+def _run(banks: Banks, signals: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    (count, _, length), lengths = signals.shape, lengths_of(signals)
+    mixes, geometry, filters = _bank_arrays(banks)
+    thresholds = np.require(banks.thresholds, requirements=["C", "W"])
 
     def work(rows: slice) -> None:
-        sums = np.empty((rows.stop - rows.start, channels, SOURCES, length + 1))
-        running_sums(signals[rows], lengths[rows], sums)
-        scratch = aligned(scratch_size(length))
+        sums, scratch = _sums_of(signals[rows], lengths[rows]), aligned(scratch_size(length))
         pool(sums, lengths[rows], mixes, geometry, filters, thresholds, weights, scratch, out[rows])
 
     thread_map(work, slices(count, max(1, _SAMPLES_PER_TASK // (length + _OVERHEAD))))
@@ -80,8 +104,8 @@ def with_thresholds(banks: Banks, signals: np.ndarray, rng: np.random.Generator)
     The signals come in random order.
     """
     examples = signals[: max(RIVALS, _VALUES_FOR_THRESHOLDS // signals[0].size)]
-    lengths, sums = lengths_of(examples), np.zeros((*examples.shape[:2], SOURCES, examples.shape[2] + 1))
-    running_sums(np.require(examples, np.float32, ["C", "W"]), lengths, sums)
+    lengths = lengths_of(examples)
+    sums = _sums_of(examples, lengths)
     rows = rng.integers(len(examples), size=(len(banks), SHAPES, 1))
     scales, widths = banks.scales[:, None, None], np.minimum(banks.widths[:, None, None], lengths[rows])
     starts = rng.integers(lengths[rows]) + (np.arange(TAPS) - TAPS // 2) * scales - widths // 2

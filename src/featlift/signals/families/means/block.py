@@ -42,6 +42,11 @@ class MeanBlock(SignalBlock):
         """(channels, windows, outputs): the whole block as one filter."""
         return self.weights.reshape(*self.average.shape, -1)
 
+    def base(self, length: int) -> np.ndarray:
+        """The score of the average training signal, cut to that length."""
+        average = np.repeat(self.average, self.width, axis=1)[None, :, :length]
+        return self.features(average)[0] @ self.weights
+
     def shares(self, signals: np.ndarray) -> np.ndarray:
         weights = self._window_weights() / self.width
         windows = np.arange(min(signals.shape[2], self.average.shape[1] * self.width)) // self.width

@@ -16,6 +16,7 @@ from featlift.signals.encoder import SignalEncoder, equal_lengths
 
 # Added to each eigenvalue, whose mean is near 1, so that a quiet direction has a finite logarithm.
 _FLOOR = 0.05
+_SILENCE = 1e-9
 _MOST_COMPONENTS, _SHRINKAGE = 32, 1e-3
 _VALUES_PER_BATCH = 2**20
 
@@ -93,11 +94,14 @@ class CovarianceBlock(SignalBlock):
         pairs = axes[:, rows] * axes[:, columns] * np.where(rows == columns, 1, np.sqrt(2))[:, None]
         # Against the usual power, a direction counts only as far as it is louder or quieter.
         usual = np.where(rows == columns, self.means[rows == columns].mean(), 0)
-        gains = (pairs.mT @ self.weights) * ((_logs(powers) - usual[0]) / np.maximum(powers, 1e-12))[
-            ..., None
-        ]
+        parts = (pairs.mT @ self.weights) * (_logs(powers) - usual[0])[..., None]
+        is_silent = powers <= _SILENCE * (1 + powers[:, -1:])
+        gains = parts / np.where(is_silent, np.inf, powers)[..., None]
         forms = np.einsum("nfc,nfk->nkcf", filters, gains / max(1, band.stop - band.start))
         values = np.moveaxis(forms @ (filters @ passed)[:, None] * passed[:, None], 1, -1)
+        # Silence has no place in time, so its part goes to all samples of the channels that its filter reads.
+        reading = is_silent[..., None] * filters**2 / (filters**2).sum(axis=2, keepdims=True)
+        values += (reading.mT @ parts)[:, :, None] / signals.shape[2]
         return values + (usual - self.means) @ self.weights / signals[0].size
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:

@@ -84,16 +84,9 @@ class KernelBlock(GroupedBlock):
         points, means, columns = self.space.points(inputs), self._means(encoder), self._sources[0]
         base, rule = means.prod(axis=0) @ self.weights, quadrature(len(columns))
         values = np.zeros((*inputs.shape, len(base)))
-        scores = np.zeros((len(inputs), len(base)))
-        self.add_scores(inputs, scores)
 
         def fill(row: int) -> None:
-            shares = product_shares(self._factors(points[row]), means, rule) @ self.weights
-            # Scoring rounds to float32 in another order. The difference goes where the shares are.
-            sizes = np.abs(shares) + 1e-300
-            values[row, columns] = shares + (scores[row] - base - shares.sum(axis=0)) * sizes / sizes.sum(
-                axis=0
-            )
+            values[row, columns] = product_shares(self._factors(points[row]), means, rule) @ self.weights
 
         thread_map(fill, range(len(inputs)))
         return Attributions(values, base)
