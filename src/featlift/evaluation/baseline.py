@@ -15,7 +15,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from featlift.evaluation.cases import Cases
 from featlift.signals.inputs import as_signals
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import as_table
 
 _MOST_CATEGORIES = 100
 

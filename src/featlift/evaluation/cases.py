@@ -17,7 +17,8 @@ from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
 from featlift.signals.inputs import as_signals
 from featlift.signals.layout import Signals
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import as_table
 from featlift.tables.schema.learning import identified_groups
 from featlift.training.labels import class_targets, number_targets
 from featlift.training.validation import ValidationPlan

@@ -19,7 +19,8 @@ from featlift.io.tables.reading import Reading
 from featlift.io.tables.table_file import TableFile, is_table_folder, is_tsv
 from featlift.persistence.model_file import SavedModel
 from featlift.tables.schema.columns import Column
-from featlift.tables.schema.encoder import TableEncoder, declared_frame
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import declared_frame
 from featlift.tables.schema.inference import as_text
 from featlift.tables.schema.spelling import DAY_FIRST, Spelling
 

@@ -21,7 +21,8 @@ from featlift.pages.score_plots import score_pictures
 from featlift.pages.shape_plots import shape_pictures
 from featlift.parallel import using_threads
 from featlift.signals.events import class_named, labelled_like
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import as_table
 
 _EXPLAINED_CASES = 200
 

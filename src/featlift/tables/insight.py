@@ -11,7 +11,8 @@ from featlift.errors import require
 from featlift.model.model import Model
 from featlift.tables.block import TableBlock, background_of
 from featlift.tables.schema.columns import Column
-from featlift.tables.schema.encoder import TableEncoder, as_table, rows_of
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import as_table, rows_of
 
 _CURVE_POINTS = 100
 _CURVE_CATEGORIES = 50

@@ -19,7 +19,7 @@ from featlift.model.estimator import BlockClassifier
 from featlift.model.model import Model
 from featlift.tables.families.additive.block import AdditiveBlock
 from featlift.tables.families.additive.line import line_features, row_blocks, standard_scales
-from featlift.tables.schema.encoder import as_table
+from featlift.tables.schema.frames import as_table
 from featlift.tables.schema.learning import learn_table
 from featlift.training.labels import class_targets
 

@@ -11,7 +11,8 @@ import pytest
 
 from featlift import InputError, InputWarning, SupportFeatureClassifier, SupportFeatureRegressor
 from featlift.io.tables.training_table import Request, TrainingTable
-from featlift.tables.schema.encoder import TableEncoder, as_table
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import as_table
 
 pytestmark = pytest.mark.filterwarnings("error::featlift.InputWarning")
 

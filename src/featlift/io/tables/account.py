@@ -9,6 +9,7 @@ import pandas as pd
 
 from featlift.errors import listed, option
 from featlift.io.tables.training_table import TrainingTable
+from featlift.tables.schema.identifiers import FEWEST_PEOPLE
 from featlift.tables.schema.names import names_a_category, names_an_identifier
 
 _PLURALS = {
@@ -101,7 +102,8 @@ def _warnings(table: TrainingTable) -> list[str]:
             f"known at the time of predicting, leave it out with {option('drop')}."
         )
     names = [column.name for column in table.columns.values()]
-    repeating = [name for name in names if names_an_identifier(name) and not names_a_category(name)]
+    named = [name for name in names if names_an_identifier(name) and not names_a_category(name)]
+    repeating = [name for name in named if table.sample.X[name].nunique() >= FEWEST_PEOPLE]
     if repeating and table.sample.groups is None:
         lines.append(
             f"Warning: {listed(repeating)} is named like an identifier, and is used as an input. If it marks "

@@ -73,7 +73,7 @@ class TableFile:
 
     def blocks(self) -> Iterator[Cells]:
         """The rows, less a sheet's empty ones and its totals. No block is empty."""
-        blocks = filter(len, map(self._checked, self.source.blocks(self._numbers)))
+        blocks = filter(len, map(self._checked, filter(len, self.source.blocks(self._numbers))))
         for cells, following in pairwise(chain(blocks, [None])):
             assert cells is not None
             if following is None and self.source.is_sheet and _ends_in_totals(cells):
@@ -119,11 +119,12 @@ class TableFile:
 
     def _checked(self, cells: Cells) -> Cells:
         for name, column in zip(self.names, cells.columns, strict=True):
-            if column.type == pa.string() and column.nbytes > MAX_CELL_LENGTH:
-                lengths = pc.binary_length(column).fill_null(0).to_numpy()
+            if column.type == pa.string() and column.get_total_buffer_size() > MAX_CELL_LENGTH:
+                ends = np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+                longest = int(np.diff(ends).argmax())
                 require(
-                    lengths.max() <= MAX_CELL_LENGTH,
-                    f"Column {name!r}, {self.where(cells, lengths.argmax())}: the cell is over the limit of "
+                    ends[longest + 1] - ends[longest] <= MAX_CELL_LENGTH,
+                    f"Column {name!r}, {self.where(cells, longest)}: the cell is over the limit of "
                     f"{MAX_CELL_LENGTH:,} bytes.",
                 )
         if not self.source.is_sheet or not (empty := cells.is_empty).any():

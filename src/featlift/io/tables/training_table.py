@@ -24,7 +24,8 @@ from featlift.io.tables.table_file import TableFile
 from featlift.io.tables.target import CLASSIFICATION, Target, has_no_value
 from featlift.tables.schema.categories import factorize, tidy
 from featlift.tables.schema.columns import Column
-from featlift.tables.schema.encoder import TableEncoder, declared_frame
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import declared_frame
 from featlift.tables.schema.identifiers import find_identifiers
 from featlift.tables.schema.inference import category_column, infer_column, number_column
 from featlift.tables.schema.spelling import GAPS, Spelling

@@ -19,7 +19,7 @@ from featlift.tables import insight
 from featlift.tables.families.stages import family_names
 from featlift.tables.fitting import fit_table
 from featlift.tables.schema.drift import checking_once
-from featlift.tables.schema.encoder import as_table, rows_of
+from featlift.tables.schema.frames import as_table, rows_of
 from featlift.tables.settings import Settings
 from featlift.tables.streaming.dask_source import DaskSource, apply_lazily
 from featlift.tables.streaming.sources import LocalSource, Part, Source, row_blocks

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from featlift.tables.schema.spelling import GAPS, QUANTITY_GAPS
 _GAPS, _QUANTITY_GAPS = frozenset(GAPS), frozenset(QUANTITY_GAPS)
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NUMBER = re.compile(r"([+-]?)(?=[.,]?\d)0*(\d*)(?:(?:\.|,(?!\d{3}$))(\d*))?(e[+-]?\d+)?")
+_SPELLING_MARKS = re.compile(r"[.,]0\b|b'|[\s.']")
 _BYTES = re.compile(r"b'(.*)'")  # As pandas writes bytes into a CSV.
 
 
@@ -93,24 +94,31 @@ def factorize(cells: Any, name: str) -> tuple[np.ndarray, list[str]]:
             f"Column {name!r} must hold single values in its cells: each argument must be a string, a number "
             f"or a date ({error})."
         ) from None
+    return places, texts_of(distinct)
+
+
+def texts_of(distinct: pd.Index | np.ndarray) -> list[str]:
     if isinstance(distinct.dtype, pd.CategoricalDtype):
         distinct = distinct.astype(distinct.dtype.categories.dtype)
-    values = distinct.to_numpy() if getattr(distinct.dtype, "name", "") == "float32" else distinct.tolist()
-    return places, [value if type(value) is str else text_of(value) for value in values]
+    values = np.asarray(distinct) if distinct.dtype == np.float32 else distinct.tolist()
+    return [value if type(value) is str else text_of(value) for value in values]
 
 
 def commonest_spellings(places: np.ndarray, texts: list[str], gaps: Collection[str]) -> list[str]:
     """The categories among factorised cells, each under its commonest spelling."""
-    alike = defaultdict(list)
-    for place, text in enumerate(map(tidy, texts)):
-        if not is_gap(text, gaps):
-            alike[near_value(text)].append((text, place))
-    categories = [spellings[0][0] for spellings in alike.values() if len(spellings) == 1]
-    if len(categories) < len(alike):
-        counts = np.bincount(places + 1)[1:]
-        rivals = [(counts[place], text) for each in alike.values() if len(each) > 1 for text, place in each]
-        categories += {same_value(text): text for _, text in sorted(rivals)}.values()
-    return categories
+    texts = list(map(tidy, texts))
+    # One pass over all the text finds the few values that could have a twin.
+    folded = unicodedata.normalize("NFKC", "\0".join(text.replace("\0", "") for text in texts)).casefold()
+    keys = _SPELLING_MARKS.sub("", folded).split("\0")
+    repeats, counts = Counter(keys), np.bincount(places + 1)[1:]
+    categories, rivals = [], Counter[str]()
+    for place, text in enumerate(texts):
+        if repeats[keys[place]] == 1:
+            categories.append(text)
+        else:
+            rivals[text] += counts[place]
+    categories += {same_value(text): text for text in sorted(rivals, key=lambda t: (rivals[t], t))}.values()
+    return [text for text in categories if not is_gap(text, gaps)]
 
 
 class Codebook:
@@ -138,6 +146,10 @@ class Codebook:
         if len(codes) == 1:
             return codes[0]
         return np.nan if is_gap(text, _QUANTITY_GAPS) else len(self._categories)
+
+    def codes(self, texts: list[str]) -> list[float]:
+        known = self._codes
+        return [known[text] if text in known else self.code(text) for text in texts]
 
     def spelling(self, text: str) -> str | None:
         """The known category, else the text itself, or None for a gap."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.tables.schema.categories import Codebook, factorize, text_of
+from featlift.tables.schema.categories import Codebook, factorize, text_of, texts_of
 from featlift.tables.schema.quantities import read_quantities
 from featlift.tables.schema.spelling import DAY_FIRST, MONTH_FIRST, Spelling
 
@@ -90,8 +90,12 @@ class Column:
             cells, np.ndarray
         ):  # Factorising costs more than it saves.
             return np.array([np.nan if pd.isna(cell) is True else code(text_of(cell)) for cell in cells])
-        places, texts = factorize(cells, self.name)
-        return np.array([*map(code, texts), np.nan])[places]
+        values = getattr(cells, "array", None)
+        if isinstance(values, pd.Categorical) and len(values.categories) <= len(values):
+            places, texts = values.codes, texts_of(values.categories)
+        else:
+            places, texts = factorize(cells, self.name)
+        return np.array([*self._codebook.codes(texts), np.nan])[places]
 
     def show(self, value: float, digits: int = 4) -> str:
         """An encoded value in the column's own terms."""

@@ -62,8 +62,8 @@ class Usual:
         sizes = abs(rows)
         is_gap = np.isnan(rows)
         tests = (is_gap, rows == self.other, (rows < self.low) | (rows > self.high), sizes < self.tiny)
-        odd = np.array([test.sum(axis=0) for test in tests])
-        present, nonzero = len(rows) - odd[0], (sizes > 0).sum(axis=0)
+        counts = np.array([*tests, sizes > 0]).view(np.int8).sum(axis=1, dtype=np.int16)
+        odd, present, nonzero = counts[:4], len(rows) - counts[0], counts[4]
         odd[3] = np.maximum(odd[3] - (present - nonzero), 0)
         counted = np.array([np.full_like(present, len(rows)), present, nonzero, nonzero])
         return np.minimum(odd / np.maximum(counted, 1), 1), counted

@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featlift.errors import InputError, RowError, listed, require
-from featlift.shuffles import require_fixed_order
+from featlift.errors import RowError, listed, require
 from featlift.tables.schema import drift
 from featlift.tables.schema.categories import near_value
 from featlift.tables.schema.columns import Column
-from featlift.tables.schema.frames import converted
+from featlift.tables.schema.frames import Table, as_table, declared_columns, numbered
 from featlift.tables.schema.identifiers import MIN_CATEGORY_ROWS
 from featlift.tables.schema.inference import category_column, infer_column
 
 MAX_COLUMNS = 100_000
 _FEW_ROWS = 16
-_DECLARED = "featlift"
-
-Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +42,7 @@ class TableEncoder:
         count = table.shape[1]
         require(count <= MAX_COLUMNS, f"The table has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
         labels = list(table.columns) if isinstance(table, pd.DataFrame) else []
-        names = [str(label) for label in labels] or _numbered(count, "x")
+        names = [str(label) for label in labels] or numbered(count, "x")
         _refuse_repeats(names)
         dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype] * count
         frame, declared = pd.DataFrame(table, copy=False), declared_columns(table)
@@ -79,7 +74,7 @@ class TableEncoder:
     @cached_property
     def has_labels(self) -> bool:
         """Whether the training table's columns had labels of their own: names, or numbers such as 400 nm."""
-        return self.named or self.names not in (_numbered(self.n_inputs), _numbered(self.n_inputs, "x"))
+        return self.named or self.names not in (numbered(self.n_inputs), numbered(self.n_inputs, "x"))
 
     @cached_property
     def usual(self) -> tuple[drift.Usual, np.ndarray]:
@@ -124,7 +119,10 @@ class TableEncoder:
         """Copy at once the columns that need no conversion, and say which those were."""
         plain = self._is_number
         if isinstance(table, pd.DataFrame):
-            plain = plain & [_is_plain(dtype, "biuf") for dtype in table.dtypes]
+            dtypes = table.dtypes.tolist()
+            one_of_each = dict(zip(map(type, dtypes), dtypes, strict=True)).values()
+            if not all(_is_plain(dtype, "biuf") for dtype in one_of_each):
+                plain = plain & [_is_plain(dtype, "biuf") for dtype in dtypes]
         elif table.dtype.kind not in "biufO":
             return np.zeros_like(plain)
         places = slice(None) if plain.all() else np.flatnonzero(plain)
@@ -148,7 +146,7 @@ class TableEncoder:
             ]
             if not missing:
                 return table.iloc[:, places]  # A column that is left out is not read, so any stands in.
-            is_labelled = self.named or (self.has_labels and given != _numbered(len(given)))
+            is_labelled = self.named or (self.has_labels and given != numbered(len(given)))
             require(
                 not is_labelled, f"The table lacks columns that the model was fitted on: {listed(missing)}."
             )
@@ -202,84 +200,9 @@ class TableEncoder:
             require(fits and len(self.background), "its background does not match its columns")
 
 
-def as_table(X: Any) -> Table:
-    """A pandas frame or a two-dimensional array, with at least one row and one column."""
-    if hasattr(X, "toarray"):
-        raise TypeError(
-            "Sparse input is not supported. Pass X.toarray(), or the table before one-hot coding."
-        )
-    require_fixed_order(X, "X")
-    table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else converted(X)
-    require(
-        table.ndim == 2,
-        f"Expected a 2D table, got {table.ndim} dimension(s). Reshape your data: a row per case.",
-    )
-    require(len(table), "The table has no rows.")
-    if not table.shape[1]:
-        raise InputError(
-            f"The table has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
-        )
-    return table
-
-
-def rows_of(table: Table, rows: np.ndarray | slice) -> Table:
-    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
-
-
 def label_key(label: str) -> str:
     """A column's label, with a number spelled in one way."""
     return near_value(label) if label[-1:].isdigit() and not label[0].isalpha() else label
-
-
-def labels_of(table: Table) -> set[str]:
-    return set(
-        map(str, table.columns.tolist())
-        if isinstance(table, pd.DataFrame)
-        else _numbered(table.shape[1], "x")
-    )
-
-
-def require_same_columns(labels: set[str], first: set[str]) -> None:
-    """Blocks of one table may order their columns differently, but no more."""
-    differences = (("lacks", first - labels), ("has", labels - first))
-    changes = [f"{verb} {listed(sorted(names))}" for verb, names in differences if names]
-    require(
-        not changes, f"Unlike the first block, a later one {' and '.join(changes)}. Was a column renamed?"
-    )
-
-
-def stacked(blocks: Sequence[Table]) -> Table:
-    """The rows of all the blocks. Codes stay categories, though each block may list other ones."""
-    if not isinstance(blocks[0], pd.DataFrame):
-        return np.vstack(blocks)
-    table = pd.concat(blocks, ignore_index=True)
-    is_category = [isinstance(dtype, pd.CategoricalDtype) for dtype in blocks[0].dtypes]
-    return (
-        table.astype(dict.fromkeys(blocks[0].columns[is_category], "category")) if any(is_category) else table
-    )
-
-
-class _Declared(dict[str, Column]):
-    """pandas copies and compares a frame's `attrs` at every step, which must cost nothing."""
-
-    def __deepcopy__(self, _memo: object) -> _Declared:
-        return self
-
-
-def declared_frame(columns: Iterable[Column], values: Iterable[Any]) -> pd.DataFrame:
-    """A frame of what these columns have `read`. It remembers them, so that they are not decided again."""
-    declared = _Declared({column.name: column for column in columns})
-    frame = pd.DataFrame(dict(zip(declared, values, strict=True)), copy=False)
-    frame.attrs[_DECLARED] = declared
-    return frame
-
-
-def declared_columns(table: Table) -> dict[str, Column]:
-    return table.attrs.get(_DECLARED, {}) if isinstance(table, pd.DataFrame) else {}
-
-
-def _numbered(count: int, prefix: str = "") -> list[str]:
-    return [f"{prefix}{place}" for place in range(count)]
 
 
 def _is_plain(dtype: Any, kinds: str) -> bool:

@@ -18,6 +18,7 @@ from featlift.tables.schema.columns import Column
 from featlift.tables.schema.names import names_a_category, names_an_identifier, names_people
 
 MIN_CATEGORY_ROWS = 3
+FEWEST_PEOPLE = 10  # Fewer values than this are kinds, sites or years.
 # The most rows to a value in a column that identifies people: with no other sign, with one, and by its name.
 _ROWS_UNAIDED, _ROWS_WITH_SIGN, ROWS_OF_A_PERSON = 4, 9, 50
 _FEWEST_VALUES, _FEWEST_NAMED_VALUES = 20, 4
@@ -42,7 +43,9 @@ class Identifiers:
 def find_identifiers(columns: Sequence[Column], inputs: np.ndarray, share: float = 1.0) -> Identifiers:
     """`inputs` are encoded rows with no category pooled yet: that `share` of the table's rows."""
     found, n_values = Identifiers(), {}
-    for place, column in enumerate(columns):
+    first_rows = inputs[:_FEWEST_VALUES]
+    for place in np.flatnonzero(~(first_rows > np.floor(first_rows)).any(axis=0)).tolist():
+        column = columns[place]
         if not (column.is_category or (column.kind == "number" and names_an_identifier(column.name))):
             continue
         counts = _counts(column, inputs[:, place])
@@ -102,7 +105,7 @@ def _identifies_people(
     sampled = counts[np.searchsorted(counts.cumsum(), np.array([0.5, 0.9]) * counts.sum())]
     usual, most = 1 + (sampled - 1) / share
     if names_people(column.name):
-        return usual <= (ROWS_OF_A_PERSON if len(counts) >= 10 else _ROWS_WITH_SIGN)
+        return usual <= (ROWS_OF_A_PERSON if len(counts) >= FEWEST_PEOPLE else _ROWS_WITH_SIGN)
     if usual > _ROWS_WITH_SIGN or most > 3 * _ROWS_WITH_SIGN or len(counts) < _FEWEST_VALUES:
         return False
     if usual <= _ROWS_UNAIDED or names_an_identifier(column.name):

@@ -10,11 +10,15 @@ import pandas as pd
 
 from featlift.errors import listed, option, warn
 from featlift.tables.schema.columns import Column
-from featlift.tables.schema.encoder import Table, TableEncoder, declared_columns
-from featlift.tables.schema.identifiers import Identifiers, find_identifiers, groups_by, shared_by_few
-
-# Fewer groups than this are sites or years rather than people.
-_FEWEST_PEOPLE = 10
+from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.schema.frames import Table, declared_columns
+from featlift.tables.schema.identifiers import (
+    FEWEST_PEOPLE,
+    Identifiers,
+    find_identifiers,
+    groups_by,
+    shared_by_few,
+)
 
 
 class Learned(NamedTuple):
@@ -37,7 +41,7 @@ def learn_table(table: Table, groups: np.ndarray | None = None, share: float = 1
         for place in found.places:
             columns[place] = Column(columns[place].name, "category", is_left_out=True)
             inputs[:, place] = np.nan
-    if groups is not None and (codes := pd.factorize(groups)[0]).max() + 1 >= _FEWEST_PEOPLE:
+    if groups is not None and (codes := pd.factorize(groups)[0]).max() + 1 >= FEWEST_PEOPLE:
         for place, column in enumerate(columns):
             if column.categories:
                 columns[place] = _without_personal_values(column, inputs[:, place], codes)

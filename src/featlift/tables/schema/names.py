@@ -21,11 +21,12 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "mrn"}
 _CATEGORY = re.compile(
     r"\b(category|cat|type|kind|class|group|post ?code|postal|zip|zipcode|plz|fips|city|town|village"
     r"|district|county|region|state|province|country|area|neighbou?rhood|shop|store|branch|site|school|hospital"
-    r"|product|item|sku|brand|make|model|species|variety|occupation|job|language|icd|diagnosis|diag|drug)"
+    r"|product|item|sku|brand|make|model|species|variety|occupation|job|title|"
+    r"language|icd|diagnosis|diag|drug)"
     rf"( {_NUMBER}| \d+)*$"
 )
-# Rules out most names at a glance, which counts in a table of 100,000 columns.
-_SURELY_MEASURED = re.compile(r"(?i:[a-z]?|feature|gene|col|column|var)[_ ]?[\d.]+")
+# Rules out names such as "gene 7" at a glance, which counts in a table of 100,000 columns.
+_MAY_END_IN_DIGIT = re.compile(r"(?i:id|unnamed|level)")
 
 
 def words_of(name: str) -> str:
@@ -39,7 +40,7 @@ def names_people(name: str) -> bool:
 
 def names_an_identifier(name: str) -> bool:
     """Whether it is named as one of anything: people, rows or orders."""
-    if _SURELY_MEASURED.fullmatch(name):
+    if name[-1:].isdigit() and not _MAY_END_IN_DIGIT.search(name):
         return False
     words = words_of(name)
     ends = {words.partition(" ")[0], words.rpartition(" ")[2]}

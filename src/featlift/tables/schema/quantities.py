@@ -125,7 +125,8 @@ def _from_text(
     column: Column, text: pa.Array, spelling: Spelling | None, usual: np.ndarray | None
 ) -> np.ndarray:
     if spelling is None and column.kind in ("number", "date"):
-        spelling = Spelling().settled([text], earlier=column.spelling)
+        irrelevant = Spelling(decimal=".") if column.kind == "date" else Spelling(dates=DAY_FIRST)
+        spelling = irrelevant.settled([text], earlier=column.spelling)
     spelling = spelling or Spelling()
     values = spelled.plain_numbers(text, spelling.decimal) if column.kind == "number" else None
     has_percent = False

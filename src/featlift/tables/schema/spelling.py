@@ -72,22 +72,33 @@ class Spelling:
     decimal: str = ""
     dates: str = ""
 
-    def otherwise(self, other: Spelling) -> Spelling:
-        return Spelling(self.decimal or other.decimal, self.dates or other.dates)
-
     def settled(self, columns: Sequence[pa.Array], earlier: Spelling, separator: str = "") -> Spelling:
         """Fill what is open from the text, else from `earlier`, else from what a file's separator implies."""
         if self.decimal and self.dates:
             return self
         columns = [column for column in columns if column.type == pa.string()]
         step = max(1, sum(map(len, columns)) // _CELLS_OF_EVIDENCE)
-        text = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([], pa.string()), *columns])[::step])
-        parts = pc.extract_regex(text.filter(matches(text, _YEAR_LAST)), _YEAR_LAST)
-        first, second = (np.asarray(parts.field(name).cast(pa.int8())) > 12 for name in ("first", "second"))
-        point, comma = (matches(text, rf"^[-+(<>={_CURRENCY} ]*{_DIGITS[mark]}[^\d.,]*$") for mark in ".,")
-        shown = Spelling(_vote(point, comma, ".", ","), _vote(first, second, DAY_FIRST, MONTH_FIRST))
-        in_doubt = separator == ";" or (separator != "," and matches(text.filter(point), r"\d,\d").any())
-        return self.otherwise(shown).otherwise(earlier).otherwise(Spelling("" if in_doubt else "."))
+        text = pa.concat_arrays([pa.array([], pa.string()), *columns])
+        text = pc.utf8_trim_whitespace(text[::step] if step > 1 else text)
+        dates = self.dates or _order_in(text) or earlier.dates
+        return Spelling(self.decimal or _mark_in(text, earlier.decimal, separator), dates)
+
+
+def _order_in(text: pa.Array) -> str:
+    is_year_last = matches(text, _YEAR_LAST)
+    if not is_year_last.any():
+        return ""
+    parts = pc.extract_regex(text.filter(is_year_last), _YEAR_LAST)
+    first, second = (np.asarray(parts.field(name).cast(pa.int8())) > 12 for name in ("first", "second"))
+    return _vote(first, second, DAY_FIRST, MONTH_FIRST)
+
+
+def _mark_in(text: pa.Array, earlier: str, separator: str) -> str:
+    point, comma = (matches(text, rf"^[-+(<>={_CURRENCY} ]*{_DIGITS[mark]}[^\d.,]*$") for mark in ".,")
+    if mark := _vote(point, comma, ".", ",") or earlier:
+        return mark
+    in_doubt = separator == ";" or (separator != "," and matches(text.filter(point), r"\d,\d").any())
+    return "" if in_doubt else "."
 
 
 def _vote(fits_one: np.ndarray, fits_other: np.ndarray, one: str, other: str) -> str:

@@ -9,7 +9,7 @@ from numbers import Real
 import pandas as pd
 
 from featlift.errors import require
-from featlift.tables.schema.encoder import Table
+from featlift.tables.schema.frames import Table
 
 _MOST_SAMPLED_ROWS = 300_000
 _LEAST_SAMPLED_ROWS = 1000

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import numbering_rows, require
-from featlift.tables.schema.encoder import stacked
+from featlift.tables.schema.frames import stacked
 from featlift.tables.streaming.sources import Part, Source
 from featlift.training.hashing import hash_rows
 from featlift.training.labels import MAX_CLASSES, factorize

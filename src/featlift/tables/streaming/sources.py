@@ -12,7 +12,7 @@ import numpy as np
 from featlift.errors import InputError, numbering_rows
 from featlift.parallel import slices
 from featlift.progress import advance
-from featlift.tables.schema.encoder import Table, as_table, labels_of, require_same_columns, rows_of
+from featlift.tables.schema.frames import Table, as_table, labels_of, require_same_columns, rows_of
 from featlift.training.labels import as_vector, block_weights, with_exposures
 
 Result = TypeVar("Result")

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from featlift.errors import require
 from featlift.model.estimator import ModelEstimator, require_count
 from featlift.tables.families.space import Space
-from featlift.tables.schema.encoder import as_table
+from featlift.tables.schema.frames import as_table
 from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
 from featlift.tables.support.candidates import (
