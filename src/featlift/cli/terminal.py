@@ -24,7 +24,7 @@ def say(*lines: str) -> None:
 
 
 def _print(lines: tuple[str, ...], stream: TextIO) -> None:
-    from featlift.model.describe import printable
+    from featlift.model.words import printable
 
     for line in lines:
         print(printable(line), file=stream)

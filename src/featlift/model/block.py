@@ -39,13 +39,15 @@ class Encoder(Protocol):
 class Term:
     """A row of `describe()`: one feature, or several that mean nothing singly and have no `weights`.
 
-    `importance` is the standard deviation, on the training data, of what it adds to the score.
+    `importance` is the standard deviation, on the training data, of what it adds to the score. A small
+    model's feature knows the number of training `rows` on which it is not zero.
     """
 
     feature: str
     family: str
     importance: float
     weights: np.ndarray | None = None
+    rows: int | None = None
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from featlift.model import words
 from featlift.model.block import Term
 from featlift.model.model import Model
+from featlift.model.small_summary import is_small, small_summary
 
 _SUMMARY_ROWS = 30
-_WHOLE_ROWS, _WHOLE_DIGITS = 500, 9
-
-
-def printable(text: object) -> str:
-    """Users' text with its control characters spelled out, so that a terminal only shows it."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
 def _weight_names(model: Model) -> list[str]:
@@ -24,7 +20,7 @@ def _weight_names(model: Model) -> list[str]:
 
 
 def terms_frame(model: Model) -> pd.DataFrame:
-    """Columns `feature`, `family`, `importance`, and `weight` or one `weight[class]` per class."""
+    """Columns `feature`, `family`, `importance`, `weight` or one `weight[class]` per class, and `rows`."""
     terms = model.terms()
     shared = np.full(len(model.bias), np.nan)
     weights = np.array([shared if term.weights is None else term.weights for term in terms], dtype=float)
@@ -34,6 +30,7 @@ def terms_frame(model: Model) -> pd.DataFrame:
             "family": [term.family for term in terms],
             "importance": np.array([term.importance for term in terms], dtype=float),
             **dict(zip(_weight_names(model), weights.reshape(-1, len(shared)).T, strict=True)),
+            "rows": pd.array([term.rows for term in terms], dtype="Int64"),
         }
     )
 
@@ -41,43 +38,11 @@ def terms_frame(model: Model) -> pd.DataFrame:
 def summarize(model: Model) -> str:
     """A small model whole and exactly; of any other, the most important terms."""
     terms = model.terms()
-    count = sum(len(block.weights) for block in model.blocks)
-    if model.classes is None:
-        score = f"The {model.loss.score_name}"
-    elif len(model.bias) == 1:
-        score = f"The log odds of {model.classes[1]} against {model.classes[0]}"
+    if is_small(model, terms):
+        lines = small_summary(model, terms)
     else:
-        score = f"The score of each of {len(model.classes)} classes"
-    title = f"{score}: a bias plus {count:,} weighted feature{'s' * (count != 1)}."
-    body = _whole(model, terms) if _is_small(model, terms) else _highlights(model, terms)
-    notes = dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder))
-    floor = [] if model.floor is None else [f"A sum below {model.floor:g} is raised to {model.floor:g}."]
-    return "\n".join(map(printable, [title, *body, *floor, *notes]))
-
-
-def _is_small(model: Model, terms: list[Term]) -> bool:
-    """Whether every weight has a row, and was rounded to be printed."""
-    if len(terms) > _WHOLE_ROWS or any(term.weights is None for term in terms):
-        return False
-    return all(float(f"{weight:.{_WHOLE_DIGITS}g}") == weight for weight in model.weights.ravel().tolist())
-
-
-def _whole(model: Model, terms: list[Term]) -> list[str]:
-    headings = (
-        ["weight"] if model.classes is None or len(model.bias) == 1 else list(map(printable, model.classes))
-    )
-    rows = [
-        ("", model.bias, "(bias)"),
-        *((f"{term.importance:.3g}", term.weights, term.feature) for term in terms),
-    ]
-    cells = [["importance", *headings]]
-    cells += [
-        [importance, *(f"{weight:+.15g}" for weight in np.asarray(weights))]
-        for importance, weights, _ in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    names = ["feature", *(name for _, _, name in rows)]
-    return ["  ".join([*map(str.rjust, row, widths), name]) for row, name in zip(cells, names, strict=True)]
+        lines = [words.title(model), *_highlights(model, terms), *words.notes(model)]
+    return "\n".join(map(words.printable, lines))
 
 
 def _highlights(model: Model, terms: list[Term]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from featlift.model.describe import printable
+from featlift.model.words import printable
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#b8a800")

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 
 import featlift
 from featlift.atomic import PathLike, writing
-from featlift.model.describe import printable
 from featlift.model.drawing import COLOURS
+from featlift.model.words import printable
 
 # As wide as a phone, so that a picture's text has one size on every screen.
 WIDTH = 3.9

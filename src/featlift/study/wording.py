@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from featlift.model.describe import printable
+from featlift.model.words import printable
 from featlift.study.result import PAPER_ACCURACY, EvokedStudy
 
 _LISTED_INTERVALS, _LISTED_SUBJECTS = 3, 10
