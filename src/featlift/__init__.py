@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from featlift.persistence.model_file import save as save
     from featlift.signals.estimators import SignalClassifier as SignalClassifier
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
+    from featlift.signals.recordings.cut import cut_windows as cut_windows
     from featlift.signals.voting.estimator import LocalVotingClassifier as LocalVotingClassifier
     from featlift.study.result import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
@@ -33,6 +34,7 @@ _HOMES = {
     "EvokedStudy": "study.result",
     "study_evoked": "study.run",
     "SignalClassifier": "signals.estimators",
+    "cut_windows": "signals.recordings.cut",
     "ProximalSVC": "tables.proximal",
     "SupportFeatures": "tables.support.estimator",
     "InputError": "errors",

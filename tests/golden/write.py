@@ -52,6 +52,11 @@ def named_epochs(signals, y):
     return mne.EpochsArray(signals, info, events, event_id={"rest": 1, "move": 2}, verbose="error")
 
 
+def windows(signals, y):
+    frame = pd.DataFrame(np.hstack(signals).T, columns=["ax", "ay"]).assign(label=y.repeat(16))
+    return featlift.cut_windows(frame, 2, sfreq=8)
+
+
 def models(rng):
     """Each model's name, estimator and training data. Families are fitted apart, to keep the files small."""
     X, amount = table(rng)
@@ -96,6 +101,7 @@ def models(rng):
             y[:30],
         ),
         ("events", featlift.LocalVotingClassifier(3, levels=2), named_epochs(signals, y), y + 1),
+        ("windows", featlift.LocalVotingClassifier(3, levels=2), *windows(signals, y)[:2]),
         ("vote", featlift.LocalVotingClassifier(3, levels=2), signals, y),
     ]
 

@@ -20,6 +20,7 @@ def explain(
     row: Annotated[int | None, Option(metavar="N", min=0, help="Explain this row; the first is 0.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="The number of reasons to show.")] = 12,
     *,
+    recordings: given.RecordingOptions,
     format: given.FormatOptions,
 ) -> None:
     """Show a model, what matters in a file, or one row's reasons."""
@@ -35,12 +36,12 @@ def explain(
     if data is None:
         show(*summarize(saved.model).splitlines())
         return
-    options = format.file_options()
+    options, cut = format.file_options(), recordings.cut_request()
     with working(), naming(data):
         X = (
-            read_sample(data, saved, _SAMPLED_ROWS, options)
+            read_sample(data, saved, _SAMPLED_ROWS, options, cut)
             if row is None
-            else read_row(data, saved, row, options)
+            else read_row(data, saved, row, options, cut)
         )
         explanation = Explanation.of(saved.model, X)
     if row is None and len(explanation) > 1:

@@ -16,9 +16,16 @@ from featlift.errors import require
 
 if TYPE_CHECKING:
     from featlift.io.formats.source import FileOptions
+    from featlift.io.signals.recordings import CutRequest
 
 # The settings whose flag is not just their name in Python.
-_FLAGS = {"sample_weight": "weights", "random_state": "seed", "time_column": "time"}
+_FLAGS = {
+    "sample_weight": "weights",
+    "random_state": "seed",
+    "time_column": "time",
+    "length": "window",
+    "recording_column": "recording",
+}
 
 
 class Task(StrEnum):
@@ -40,12 +47,13 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="A table (CSV, Parquet, Excel, ARFF, Stata), a signal file or a folder of epochs.",
+        help="A table (CSV, Parquet, Excel, ARFF, Stata), a signal file, a recording or a folder.",
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 Positive = Annotated[str, Option(metavar="CLASS", help="The class that is to be detected.")]
 Columns = list[str] | None
+Span = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -73,12 +81,26 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True)
-class AxisOptions:
-    heading: ClassVar[str] = "The signals' axis"
+class RecordingOptions:
+    heading: ClassVar[str] = "Recordings and signals"
 
-    sfreq: Annotated[float | None, Option(metavar="HZ", help="The sampling rate, if the file has none.")] = (
-        None
-    )
+    recording: Annotated[str, Option(metavar="COLUMN", help="Tells a long table's recordings apart.")] = ""
+    window: Annotated[float | None, Option(metavar="SECONDS", help="Cut windows of this length.")] = None
+    step: Annotated[float | None, Option(metavar="SECONDS", help="From one window to the next.")] = None
+    epoch: Annotated[Span, Option(metavar="START STOP", help="Cut around each event, in seconds.")] = None
+    time: Annotated[str, Option(metavar="COLUMN", help="A long table's time stamps.")] = ""
+    sfreq: Annotated[float | None, Option(metavar="HZ", help="The sampling rate, if none is given.")] = None
+
+    def cut_request(self) -> CutRequest:
+        from featlift.io.signals.recordings import CutRequest
+
+        return CutRequest(self.window, self.step, self.epoch, self.recording, self.time, self.sfreq)
+
+
+@dataclass(frozen=True)
+class AxisOptions:
+    heading: ClassVar[str] = RecordingOptions.heading
+
     axis_name: Annotated[str | None, Option(metavar="NAME", help="Such as 'wavelength, nm'.")] = None
 
 
@@ -132,6 +154,7 @@ class TrainingOptions:
     main: MainOptions
     columns: ColumnOptions
     model: ModelOptions
+    recordings: RecordingOptions
     axis: AxisOptions
     resources: ResourceOptions
     format: FormatOptions

@@ -28,9 +28,10 @@ def predict(
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Write here, not to standard output.")
     ] = None,
     *,
+    recordings: given.RecordingOptions,
     format: given.FormatOptions,
 ) -> None:
-    """Write a prediction and the probabilities for each row, as CSV."""
+    """Write a prediction and the probabilities for each row or window, as CSV."""
     given.require_new_outputs([output], [model, data])
     gc.disable()  # Searching the libraries for garbage as they load takes a fifth of a short run.
     from featlift.atomic import writing
@@ -45,7 +46,7 @@ def predict(
     to_terminal = output is None and sys.stdout.isatty()
     destination = writing(output) if output else _standard_output()
     with checking_once(), working(bar=not to_terminal), destination as file:
-        for inputs in read_inputs(data, saved, predictions.keep, options):
+        for inputs in read_inputs(data, saved, predictions.keep, options, recordings.cut_request()):
             text = predictions.csv(inputs, data)
             if to_terminal:
                 show(*text.decode().splitlines())

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 import featlift
-from featlift.cli.options import AxisOptions, TrainingOptions
+from featlift.cli.options import TrainingOptions
 from featlift.cli.terminal import say
 from featlift.errors import listed, require
 from featlift.io.tables.training_table import IN_MEMORY_BYTES, Request
@@ -25,9 +25,11 @@ def prepare(path: Path, options: TrainingOptions) -> tuple[TrainingData, Any]:
     """The data, of which an account has been printed, and an estimator that is yet to be fitted."""
     memory = options.resources.memory
     in_memory_bytes = Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
-    data = read_training_data(path, _request(options), in_memory_bytes)
+    cut = options.recordings.cut_request()
+    data = read_training_data(path, _request(options), in_memory_bytes, cut)
+    require(cut or not cut.time_column, "--time is for a long table, with --recording or --window.")
     say(*data.account)
-    return _with_positive(_with_axis(data, options.axis), options.model.positive), _estimator(data, options)
+    return _with_positive(_with_axis(data, options), options.model.positive), _estimator(data, options)
 
 
 def _request(options: TrainingOptions) -> Request:
@@ -44,11 +46,12 @@ def _request(options: TrainingOptions) -> Request:
     )
 
 
-def _with_axis(data: TrainingData, axis: AxisOptions) -> TrainingData:
-    if axis == AxisOptions():
+def _with_axis(data: TrainingData, options: TrainingOptions) -> TrainingData:
+    sfreq, axis_name = options.recordings.sfreq, options.axis.axis_name
+    if sfreq is None and axis_name is None:
         return data
     require(data.is_signals, "--sfreq and --axis-name are for signals. If each row is one, give --signals.")
-    signals = as_signals(data.rows.X, sfreq=axis.sfreq, axis_name=axis.axis_name)
+    signals = as_signals(data.rows.X, sfreq=sfreq, axis_name=axis_name)
     return replace(data, rows=data.rows._replace(X=signals))
 
 
@@ -65,6 +68,10 @@ def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
     settings: dict[str, Any] = {"max_terms": options.main.max_terms, "device": options.resources.device}
     settings["random_state"] = options.model.seed
     if data.is_signals:
+        require(
+            not data.is_regression,
+            "Signals can be classified, but not regressed. Give --task classification.",
+        )
         require(not options.resources.memory, "--memory is for tables; signals are read whole.")
         return featlift.SignalClassifier(**settings)
     if options.resources.memory:

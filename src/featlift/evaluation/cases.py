@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,20 +29,25 @@ FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """`X` can be indexed by rows. Regression has no `classes`."""
+    """`X` can be indexed by rows. Regression has no `classes`.
+
+    `near` marks the cases that are too close to some left-out rows to be trained on, such as windows.
+    """
 
     X: Any
     targets: Targets
     classes: np.ndarray | None
+    near: Callable[[np.ndarray], np.ndarray] | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any, weights: Any = None, *, is_regression: bool) -> Cases:
         """With no `groups`, a column that identifies people marks them, as it does in a fit."""
+        groups, near = (X.groups_or(groups), X.near) if isinstance(X, Signals) else (groups, None)
         groups = identified_groups(X) if groups is None else groups
         if is_regression:
-            return cls(X, number_targets(y, len(X), weights, groups), None)
+            return cls(X, number_targets(y, len(X), weights, groups), None, near)
         classes, targets = class_targets(y, len(X), weights, groups=groups)
-        return cls(X, targets, classes)
+        return cls(X, targets, classes, near)
 
     def among(self, classes: np.ndarray) -> Cases:
         """The same cases, numbered by a model's classes."""
@@ -51,7 +57,7 @@ class Cases:
         require(not unknown, f"y holds {unknown[:5]}, but the model's classes are {list(places)[:20]}.")
         codes = np.array([places[label] for label in self.classes.tolist()])[self.truth]
         targets = Targets.of_classes(codes, len(classes), self.targets.weights, self.targets.groups)
-        return Cases(self.X, targets, classes)
+        return Cases(self.X, targets, classes, self.near)
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -100,7 +106,12 @@ class Cases:
             progress.advance(stage, len(finished), count)
             left_out = np.flatnonzero(self.folds == fold)
             with progress.listening(lambda *_: None), quietly():
-                fitted = self._fitted(estimator, np.flatnonzero(self.folds != fold))
+                is_avoided = self.near(left_out) if self.near else self.folds == fold
+                require(
+                    not is_avoided.all(),
+                    "Every window is near a left-out one. Use larger groups, or a longer recording.",
+                )
+                fitted = self._fitted(estimator, np.flatnonzero(~is_avoided))
                 answers[left_out] = self._answers(fitted, self.take(left_out))
             finished.append(fold)
 

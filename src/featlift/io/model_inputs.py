@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from featlift.errors import InputError, listed, option, require
 from featlift.io.formats.source import Cells, FileOptions
 from featlift.io.naming import naming
 from featlift.io.signals.folders import holds_signals, read_signals
+from featlift.io.signals.recordings import CutRequest, holds_recordings
+from featlift.io.signals.windows import window_blocks
 from featlift.io.tables.reading import Reading
 from featlift.io.tables.table_file import TableFile, is_table_folder, is_tsv
 from featlift.persistence.model_file import SavedModel
+from featlift.signals.inputs.frames import matching_columns
 from featlift.tables.schema.columns import Column
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.schema.frames import declared_frame
@@ -30,38 +34,50 @@ class Inputs:
     """A block of rows or signals, with the columns carried beside them and the reader's notes so far."""
 
     X: Any
-    kept: list[Any]
+    kept: dict[str, Any]
     notes: Sequence[str] = ()
 
 
 def read_inputs(
-    path: PathLike, saved: SavedModel, keep: Sequence[str] = (), options: FileOptions | None = None
+    path: PathLike,
+    saved: SavedModel,
+    keep: Sequence[str] = (),
+    options: FileOptions | None = None,
+    cut: CutRequest | None = None,
 ) -> Iterator[Inputs]:
     """Blocks of the file, in order. Only one is in memory at a time."""
     encoder, options = saved.model.encoder, options or FileOptions()
     with naming(path):
-        if _is_signal_source(path, encoder, options):
+        if holds_recordings(path, cut, getattr(encoder, "layout", None)):
+            yield from starmap(
+                Inputs, window_blocks(path, saved, CutRequest() if cut is None else cut, keep, options)
+            )
+        elif _is_signal_source(path, encoder, options):
             require(not isinstance(encoder, TableEncoder), "It holds signals, but the model is for tables.")
             file = read_signals(path)
-            yield Inputs(file.signals, [file.column(name) for name in keep])
+            yield Inputs(file.signals, {name: file.column(name) for name in keep})
         else:
             yield from _table_blocks(path, encoder, saved.reading, keep, options)
 
 
-def read_row(path: PathLike, saved: SavedModel, row: int, options: FileOptions) -> Any:
+def read_row(
+    path: PathLike, saved: SavedModel, row: int, options: FileOptions, cut: CutRequest | None = None
+) -> Any:
     """The row with this number, from 0, as a table of one row."""
     passed = 0
-    for inputs in read_inputs(path, saved, (), options):
+    for inputs in read_inputs(path, saved, (), options, cut):
         if row < passed + len(inputs.X):
             return _take(inputs.X, np.array([row - passed]))
         passed += len(inputs.X)
     raise InputError(f"There is no row {row:,}. The rows are numbered from 0 to {passed - 1:,}.")
 
 
-def read_sample(path: PathLike, saved: SavedModel, count: int, options: FileOptions) -> Any:
+def read_sample(
+    path: PathLike, saved: SavedModel, count: int, options: FileOptions, cut: CutRequest | None = None
+) -> Any:
     """At most `count` rows, drawn evenly from the whole file: those with the least random keys."""
     rng, sample, keys = np.random.default_rng(0), None, np.empty(0)
-    for inputs in read_inputs(path, saved, (), options):
+    for inputs in read_inputs(path, saved, (), options, cut):
         join: Any = pd.concat if isinstance(inputs.X, pd.DataFrame) else np.concatenate
         sample = inputs.X if sample is None else join([sample, inputs.X])
         keys = np.append(keys, rng.random(len(inputs.X)))
@@ -111,9 +127,10 @@ def _table_blocks(
         frame = declared_frame(
             encoder.columns if is_table else columns.values(), (values.get(p, gaps) for p in places)
         )
-        carried = [
-            np.asarray(as_text(cells.columns[place], file.names[place]), dtype=object) for place in kept
-        ]
+        carried = {
+            name: np.asarray(as_text(cells.columns[place], file.names[place]), dtype=object)
+            for name, place in zip(keep, kept, strict=True)
+        }
         yield Inputs(frame if is_table or encoder.given_names else frame.to_numpy(), carried, file.notes)
         progress.advance("reading", round(100 * cells.done), 100)
     require(spelling, "It has a header but no rows.")
@@ -129,8 +146,12 @@ def _labels(encoder: Any) -> Sequence[str]:
 def _input_places(file: TableFile, encoder: Any, kept: list[int]) -> list[int]:
     """The place in the file of each of the model's inputs; -1 for one that it leaves out."""
     labels = _labels(encoder)
+    is_spelled_alike = labels and all(map(file.places, labels))
+    is_numbered = not isinstance(encoder, TableEncoder) and encoder.layout.column_numbers is not None
+    if is_numbered and file.source.has_header and not is_spelled_alike:
+        return matching_columns(file.names, encoder.layout) or _places_in_order(file, encoder, kept)
     may_go_by_order = not (encoder.given_names and file.source.has_header)
-    if not labels or (may_go_by_order and not all(map(file.places, labels))):
+    if not labels or (may_go_by_order and not is_spelled_alike):
         return _places_in_order(file, encoder, kept)
     places = dict(zip(labels, _named_places(file, labels), strict=True))
     return [places.get(name, -1) for name in getattr(encoder, "names", labels)]

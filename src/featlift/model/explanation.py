@@ -190,6 +190,6 @@ class Explanation:
 
 def _given_shape(X: Any, inputs: np.ndarray, encoder: Any) -> tuple[int, ...]:
     """The shape of `X` or, for a list or epochs, that of the array that it stands for."""
-    if hasattr(X, "shape") and math.prod(X.shape) == inputs.size:
+    if hasattr(X, "shape") and math.prod(X.shape) == inputs.size and len(X) == len(inputs):
         return tuple(X.shape)
     return inputs.shape if encoder.layout.has_channel_axis else inputs[:, 0].shape

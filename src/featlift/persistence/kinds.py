@@ -54,6 +54,7 @@ RECORDS = {
     "voter": "signals.voting.block:Voter",
     "signal_layout": "signals.layout:Layout",
     "signal_ranges": "signals.ranges:Ranges",
+    "cutting": "signals.cutting:Cutting",
     "sensor": "signals.sensors:Sensor",
     "signal_encoder": "signals.encoder:SignalEncoder",
     "shape_probe": "signals.rules.probe:Probe",

@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from featlift.errors import require
 from featlift.losses.targets import Targets
 from featlift.model.estimator import BlockClassifier
 from featlift.signals.inputs import as_signals_like, is_epochs
 from featlift.signals.inputs.epochs import Coding, coding_of, merged_coding, named_events
 from featlift.signals.layout import Signals
+from featlift.signals.recordings.cut import are_recordings, cut_like
+from featlift.signals.recordings.placing import no_labels_message
 from featlift.training.labels import as_vector, row_weights
 from featlift.training.outcomes import Classes
 
@@ -35,8 +38,9 @@ def signal_targets(
         # The copies that a report fits are given the names, but their weights may go by code.
         keys: dict[Any, Any] = coding if are_events else {code: name for name, code in signals.layout.events}
         class_weight = {keys.get(key, key): weight for key, weight in class_weight.items()}
+    require(labels is not None or signals.layout.cutting is None, no_labels_message())
     outcome, targets = Classes(class_weight=class_weight).learned(
-        labels, row_weights(sample_weight, len(signals)), groups
+        labels, row_weights(sample_weight, len(signals)), signals.groups_or(groups)
     )
     classes = outcome.classes
     names = _names(classes, coding) if are_events else classes
@@ -51,6 +55,8 @@ def signal_targets(
 def labelled_like(X: Any, y: Any, model: Any) -> tuple[Signals, Any]:
     """New signals for a fitted model, and their labels as it spells its classes."""
     fitted = model.encoder.layout
+    if y is None and are_recordings(X, fitted):
+        X = cut_like(X, fitted, labelled=True)
     signals = as_signals_like(X, fitted, any_length=True)
     signals = signals.with_layout(replace(signals.layout, events=fitted.events))
     if y is None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from featlift.errors import InputError, option, require
 from featlift.parallel import slices, thread_map
+from featlift.signals.cutting import Cutting
 from featlift.signals.sensors import Sensor
 
 SECONDS_IN = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
@@ -20,6 +21,7 @@ SECONDS_IN = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3
 RATE_TOLERANCE = 0.01
 
 _VALUES_PER_TASK = 2**19
+_BY_SIGNAL = ("values", "lengths", "labels", "groups", "recordings", "starts")
 _SPELLINGS = {
     **dict.fromkeys(("nanos", "nanoseconds"), "ns"),
     **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), "µs"),
@@ -38,7 +40,7 @@ class Layout:
     `times` are the samples' places along the axis, whether or not that is time. `axis_name` and `time_unit`
     are its name and unit, or empty. `columns` are a frame's labels if they are text, and `column_numbers`
     if they are or spell numbers. `sensors` hold what MNE knew of the channels. `events` pairs the classes
-    with their codes, if they were learned from MNE's events.
+    with their codes, if they were learned from MNE's events. `cutting` made the signals from recordings.
     """
 
     n_channels: int
@@ -52,6 +54,7 @@ class Layout:
     column_numbers: np.ndarray | None = None
     sensors: tuple[Sensor, ...] = ()
     events: tuple[tuple[str, int], ...] = ()
+    cutting: Cutting | None = None
 
     @property
     def channel_names(self) -> tuple[str, ...]:
@@ -153,6 +156,8 @@ class Layout:
             all(len(sensor.position or "xyz") == 3 for sensor in self.sensors), "A position does not fit."
         )
         require(all(list(map(type, pair)) == [str, int] for pair in self.events), "The events do not fit.")
+        if self.cutting is not None:
+            self.cutting.check()
         if self.channels is not None:
             count = len(self.channels)
             require(count == self.n_channels, f"channels has {count} names for {self.n_channels} channels.")
@@ -197,6 +202,8 @@ class Signals:
 
     NaN marks a gap, and pads each signal from its entry in `lengths` up to the longest.
     `labels` are those that came with the data, such as MNE's event codes, which `label_names` names.
+    Windows have `groups` that belong together, the names of their `recordings`, and `starts` in seconds.
+    An excerpt may be unlike the training signals, since the recording as a whole was found to be like them.
     """
 
     values: np.ndarray
@@ -204,6 +211,10 @@ class Signals:
     layout: Layout
     labels: np.ndarray | None = None
     label_names: dict[int, str] | None = None
+    groups: np.ndarray | None = None
+    recordings: np.ndarray | None = None
+    starts: np.ndarray | None = None
+    is_excerpt: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -218,8 +229,25 @@ class Signals:
 
     def __getitem__(self, rows: Any) -> Signals:
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        labels = None if self.labels is None else self.labels[rows]
-        return replace(self, values=self.values[rows], lengths=self.lengths[rows], labels=labels)
+        by_signal = {name: getattr(self, name) for name in _BY_SIGNAL}
+        return replace(self, **{name: own[rows] for name, own in by_signal.items() if own is not None})
+
+    def groups_or(self, given: Any) -> Any:
+        """The groups that were given, or else the signals' own, if there are several."""
+        has_own = given is None and self.groups is not None and (self.groups != self.groups[0]).any()
+        return self.groups if has_own else given
+
+    def near(self, rows: np.ndarray) -> np.ndarray:
+        """A mask of the windows that overlap those `rows`, or come within a window's length of them."""
+        if self.starts is None or self.recordings is None:
+            return np.isin(np.arange(len(self)), rows)
+        reach = 2 * self.layout.n_times * self.layout.step * (1 - 1e-6)
+        # On one line, each recording lies out of the others' reach.
+        places = self.starts + np.unique(self.recordings, return_inverse=True)[1] * (
+            self.starts.max() + 2 * reach
+        )
+        taken = np.sort(places[rows])
+        return np.searchsorted(taken, places + reach) > np.searchsorted(taken, places - reach)
 
     def with_layout(self, layout: Layout) -> Signals:
         """The same values, which need not be scanned again."""

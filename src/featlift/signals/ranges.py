@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.errors import InputError, InputWarning, listed, require
+from featlift.errors import InputError, listed, require, warn
 from featlift.signals.layout import Layout, Signals
 
 # A channel's usual range holds all its samples in all but this share of the signals, at either end.
@@ -61,7 +60,8 @@ class Ranges:
 
     def admitted(self, signals: Signals, layout: Layout) -> np.ndarray:
         """The `mended` values of new signals, which must be like those of training."""
-        self._require_alike(signals, layout)
+        if not signals.is_excerpt:
+            self._require_alike(signals, layout)
         return self.mended(signals)
 
     def _require_alike(self, signals: Signals, layout: Layout) -> None:
@@ -81,7 +81,7 @@ class Ranges:
             names = [layout.channel_names[channel] for channel in np.flatnonzero(astray.any(axis=0))]
             where = f", in {listed(names)}," if layout.n_channels > 1 else ""
             subject = f"{astray.any(axis=1).sum():,} of {len(values):,} signals{where}"
-            warnings.warn(f"{subject} {self._cause(extents, astray)}", InputWarning, stacklevel=2)
+            warn(f"{subject} {self._cause(extents, astray)}")
 
     def _astray(self, values: np.ndarray, extents: np.ndarray) -> np.ndarray:
         """(n, channels): the traces that are far larger or smaller than any of training, or far off."""
@@ -184,9 +184,7 @@ def _warn_of_two_units(values: np.ndarray, sizes: np.ndarray) -> None:
     first_loud = _WARNED_COUNT + steps.argmax()
     # A spike makes a signal large as well, but not throughout.
     if np.nanmedian(abs(values[order[first_loud]])) > _FAR * sizes[order[first_loud - 1]]:
-        warnings.warn(
+        warn(
             f"{len(order) - first_loud:,} of {len(sizes):,} training signals are over {_UNIT_GAP} times "
-            "larger than the others. The likely cause is a mix of units, such as volts and microvolts.",
-            InputWarning,
-            stacklevel=2,
+            "larger than the others. The likely cause is a mix of units, such as volts and microvolts."
         )

@@ -12,6 +12,12 @@ from featlift.io.signals.files import read_signal_file
 UCR = "café\t0.5\t-1.25\t3\t1\ntea\t1.5\tNaN\t-4\t2\ncafé\t0.125\t7\t2.5\t3\n"
 UCR_VALUES = [[[0.5, -1.25, 3, 1]], [[1.5, np.nan, -4, 2]], [[0.125, 7, 2.5, 3]]]
 TS = "# A note\n@problemName x\n@classLabel true up down\n@data\n1,2,3:4,?,6:up\n7,8:9,10:down\n"
+STAMPED = "@timeStamps true\n@classLabel true a b\n@data\n(2,1),(4,2),(6,3):a\n(2,4),(4,?),(6,6):b\n"
+RELATIONAL = (
+    "@relation r\n@attribute who string\n@attribute bag relational\n@attribute t0 numeric\n"
+    "@attribute t1 numeric\n@end bag\n@attribute y {up,down}\n@data\n"
+    "ann,'1,2\\n3,?',up\nbo,\"5,6\\n7,8\",down\n"
+)
 
 
 def npz(**arrays):
@@ -63,6 +69,32 @@ def test_a_ts_file_has_channels_gaps_and_unequal_lengths(read):
     assert read("a.ts", "@classLabel false\n@data\n1,2:3,4\n").labels is None
 
 
+def test_time_stamps_that_all_signals_share_are_the_axis(read):
+    signals = read("a.ts", STAMPED).signals
+    np.testing.assert_array_equal(signals.values, [[[1, 2, 3]], [[4, np.nan, 6]]])
+    assert signals.layout.times.tolist() == [2, 4, 6]
+
+
+def test_dated_samples_start_at_their_first_and_a_skipped_stamp_is_a_gap(read):
+    def channel(day, minutes):
+        return ",".join(f"(2024-01-0{day} 10:0{minute}:00,{minute})" for minute in minutes)
+
+    lines = [
+        f"{channel(1, [0, 1, 2, 3])}:{channel(1, [1, 2])}:a",
+        f"{channel(2, [5, 7])}:{channel(2, [5, 6, 7])}:b",
+    ]
+    signals = read("a.ts", STAMPED.partition("(")[0] + "\n".join(lines)).signals
+    expected = [[[0, 1, 2, 3], [np.nan, 1, 2, np.nan]], [[5, np.nan, 7, np.nan], [5, 6, 7, np.nan]]]
+    np.testing.assert_array_equal(signals.values, expected)
+    assert signals.layout.sfreq == pytest.approx(1 / 60)
+
+
+def test_a_relational_arff_file_has_a_channel_on_each_line_of_a_cell(read):
+    file = read("a.arff", RELATIONAL)
+    np.testing.assert_array_equal(file.signals.values, [[[1, 2], [3, np.nan]], [[5, 6], [7, 8]]])
+    assert (file.labels.tolist(), file.column("who").tolist()) == (["up", "down"], ["ann", "bo"])
+
+
 def test_an_npz_file_names_its_axes_classes_and_annotations(read):
     arrays = {"y": [1, 0], "classes": ["no", "yes"], "channels": ["Cz"], "sfreq": 100, "run": [4, 5]}
     file = read("a.npz", npz(X=np.ones((2, 1, 5)), **arrays))
@@ -100,6 +132,11 @@ def test_epochs_bring_event_names_and_metadata_but_no_stimulus_channel(tmp_path)
         ("a.ts", TS.replace("9,10", "9"), "line 6 differ in length"),
         ("a.ts", TS.replace(":down", ""), "does not list"),
         ("a.ts", "@targetLabel true\n@data\n1,2:0.5\n", "numeric target"),
+        ("a.ts", STAMPED.replace("(4,2)", "(2,2)"), "line 4 are repeated"),
+        ("a.ts", STAMPED.replace("(6,3)", "(7,3)"), "line 4 are uneven"),
+        ("a.ts", STAMPED.replace("(6,3)", "(6e12,3)"), "line 4 are uneven"),
+        ("a.ts", STAMPED.replace("(4,2)", "2"), "must hold pairs"),
+        ("a.arff", RELATIONAL.replace("7,8", "7"), "Line 10 has 1 values for 2"),
         ("a.npz", npz(data=np.ones((2, 3))), "saved as X"),
         ("a.npz", npz(X=np.array([{}], object)), "only numbers or text"),
         ("a.npz", npz(X=np.ones((2, 3)), y=[1, 2, 3]), "y has shape"),
@@ -121,8 +158,10 @@ def test_a_bad_file_gets_a_message_with_its_name_and_the_cause(read, name, conte
         ("a.ts", TS.encode()),
         ("a.ts.gz", gzip.compress(TS.encode(), mtime=0)),
         ("a.npz", npz(X=np.ones((2, 3)), y=[0, 1], classes=["a", "b"], sfreq=2)),
+        ("a.ts", STAMPED.encode()),
+        ("a.arff", RELATIONAL.encode()),
     ],
-    ids=["tsv", "ts", "gz", "npz"],
+    ids=["tsv", "ts", "gz", "npz", "stamped", "arff"],
 )
 def test_damaged_files_are_read_or_refused_and_nothing_else(read, name, content):
     rng, refused = np.random.default_rng(0), 0

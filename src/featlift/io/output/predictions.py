@@ -44,11 +44,13 @@ class Predictions:
 
     def csv(self, inputs: Inputs, path: PathLike) -> bytes:
         """The lines of a block, after the header if it is the first."""
-        header = b"" if self._n_rows else csv_header([*self._header, *self.keep])
+        header = b"" if self._n_rows else csv_header([*self._header, *inputs.kept])
         with naming(path):
             encoded = self._model.encoder.encode(inputs.X)
         self._n_rows += len(encoded)
-        return header + csv_rows([*self._columns(self._model.scores_of_encoded(encoded)), *inputs.kept])
+        return header + csv_rows(
+            [*self._columns(self._model.scores_of_encoded(encoded)), *inputs.kept.values()]
+        )
 
     def notes(self) -> list[str]:
         notes = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,9 +26,13 @@ def recording_files(paths: Iterable[PathLike]) -> list[Path]:
     """The paths, with each folder replaced by the epoch files and .npz files below it."""
     files = []
     for path in map(Path, paths):
-        found = sorted(filter(_is_epochs_file, path.rglob("*"))) if path.is_dir() else [path]
+        found = files_below(path, is_epochs_file) if path.is_dir() else [path]
         require(found, f"The folder {path} holds no -epo.fif or .npz file.")
         files += found
+    return without_later_parts(files)
+
+
+def without_later_parts(files: list[Path]) -> list[Path]:
     given = set(files)
     return [file for file in files if _first_part(file) == file or _first_part(file) not in given]
 
@@ -83,6 +87,10 @@ def _shared_layout(files: list[SignalFile]) -> Layout:
     return replace(first, channels=shared, n_channels=len(shared))
 
 
-def _is_epochs_file(path: Path) -> bool:
+def is_epochs_file(path: Path) -> bool:
+    return path.name.lower().endswith(("epo.fif", "epo.fif.gz", ".npz"))
+
+
+def files_below(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
     """macOS leaves a hidden ._ file beside each one that it copies."""
-    return path.name.lower().endswith(("epo.fif", "epo.fif.gz", ".npz")) and not path.name.startswith(".")
+    return sorted(file for file in folder.rglob("*") if is_wanted(file) and not file.name.startswith("."))

@@ -20,6 +20,7 @@ from featlift.io.formats.source import Cells, FileOptions
 from featlift.io.naming import naming
 from featlift.io.tables.reading import Reading
 from featlift.io.tables.screening import counts_rows, giveaways
+from featlift.io.tables.signal_rows import require_one_signal_a_row, require_only_samples
 from featlift.io.tables.table_file import TableFile
 from featlift.io.tables.target import CLASSIFICATION, Target, has_no_value
 from featlift.tables.schema.categories import factorize, tidy
@@ -89,7 +90,13 @@ class TrainingTable:
             self.spelling = given.settled(spelled, Spelling(), self.file.source.separator)
             cells = self._fix_target(cells)
             self.columns = self._decide_columns(cells, places)
-            self.sample = self._screened(cells, self._rows(cells))
+            rows = self._rows(cells)
+            if request.signals:
+                require_one_signal_a_row(rows.X, rows.y)
+            self.sample = self._screened(cells, rows)
+            if request.signals:
+                vouched = [self.file.names[place] for place in self._places(request.numeric)]
+                require_only_samples([column.name for column in self.columns.values()], vouched)
             numbers = [place for place, column in self.columns.items() if column.kind == "number"]
             numbers += [self._target_place] * bool(self.target.number)
             if not self.is_whole:
@@ -129,6 +136,8 @@ class TrainingTable:
         )
         self._as_typed = self._target_place in {*self._places(request.categorical), *file.source.categorical}
         unused = {*named, *self._places(request.drop)}
+        if request.signals and not file.source.names[0]:  # Rows' names, as pandas and R write them.
+            unused.add(0)
         return [file.place(name) for place, name in enumerate(file.names) if place not in unused]
 
     def _unlabelled(self, cells: Cells) -> np.ndarray:

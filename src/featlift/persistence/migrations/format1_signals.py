@@ -16,7 +16,7 @@ def _with_ranges(encoder: Record) -> Record:
     margin = np.where(gain > 0, 200 * spread, np.inf)
     ranges = {
         "plausible": np.array([centre - margin, centre + margin]),
-        "possible": np.array([centre - np.inf, centre + np.inf]),
+        "possible": np.array([-np.inf, np.inf])[:, None].repeat(len(centre), axis=1),
         "faintest": spread / 1e4,
         "swing": 5 * spread,
     }

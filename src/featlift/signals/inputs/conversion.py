@@ -12,6 +12,7 @@ from featlift.signals.inputs.arrays import SHAPES, as_floats, from_array, from_r
 from featlift.signals.inputs.epochs import from_epochs, is_epochs, joined_epochs
 from featlift.signals.inputs.frames import from_frame
 from featlift.signals.layout import RATE_TOLERANCE, SECONDS_IN, Layout, Signals, name_and_unit, require_rate
+from featlift.signals.recordings.cut import Windows, are_recordings, cut_like
 from featlift.signals.sensors import places_of
 
 
@@ -88,6 +89,10 @@ def _convert(X: Any, fitted: Layout | None) -> Signals:
     require(not hasattr(X, "toarray"), "Signals cannot be a sparse matrix: pass X.toarray().")
     if isinstance(X, Signals):
         return X
+    if isinstance(X, Windows):
+        return X.X
+    if not isinstance(X, np.ndarray) and are_recordings(X, fitted):
+        return cut_like(X, fitted)
     if is_epochs(X):
         return from_epochs(X, fitted)
     if hasattr(X, "columns"):

@@ -63,7 +63,7 @@ class GridEncoder:
         if self.any_length:
             held = np.minimum(np.arange(self.layout.n_times), signals.lengths[:, None, None] - 1)
             values = np.take_along_axis(signals.values, held, axis=2)
-            signals = Signals(values, np.full(len(values), values.shape[2]), self.layout)
+            signals = replace(signals, values=values, lengths=np.full(len(values), values.shape[2]))
         signals.complete()
         return signals
 

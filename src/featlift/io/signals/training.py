@@ -1,0 +1,127 @@
+"""Labelled signals for a fit, from files that hold them cut or from whole recordings, and an account."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from featlift.atomic import PathLike
+from featlift.errors import listed, option, require
+from featlift.io.formats.source import Cells
+from featlift.io.naming import naming
+from featlift.io.signals.folders import read_signals
+from featlift.io.signals.recordings import CutRequest, Source, open_recordings
+from featlift.io.signals.signal_file import SignalFile
+from featlift.io.tables.account import classes_account, groups_account
+from featlift.io.tables.reading import Reading
+from featlift.io.tables.target import Target
+from featlift.io.tables.training_table import Request, Rows
+from featlift.signals.recordings.grouping import can_be_left_out
+from featlift.signals.recordings.placing import no_labels_message
+from featlift.signals.recordings.recording import Choices
+from featlift.signals.recordings.roles import RECORDING_WORDS, SUBJECT_WORDS, named_columns
+from featlift.signals.recordings.windows import WindowSet
+
+
+def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]:
+    """A signal file's or a folder's."""
+    require(
+        not (request.drop or request.categorical or request.numeric),
+        f"{path} has no columns for {option('drop')}, "
+        f"{option('categorical')} or {option('numeric')} to name.",
+    )
+    file = read_signals(path)
+    with naming(path):
+        means_labels = request.target in ("", "y") and request.target not in file.annotations
+        y = file.labels if means_labels else file.column(request.target)
+        require(y is not None, "It holds no labels to learn from.")
+        assert y is not None
+        grouping = request.groups or _default_grouping(file, request.target, y)
+        groups = file.column(grouping) if grouping else None
+        weights = file.column(request.weights) if request.weights else None
+    layout = file.signals.layout
+    account = [
+        f"{path}: {len(y):,} signals, {layout.n_channels:,} channel(s), up to {layout.n_times:,} samples.",
+        f"Task: classification, {classes_account(y)}.",
+        *groups_account(grouping, groups),
+    ]
+    if layout.channels:
+        account.append(f"Channels: {listed(layout.channels)}.")
+    if groups is None and (others := [name for name, own in file.annotations.items() if own is not y]):
+        account.append(f"The file also holds {listed(others)}. Keep those together with {option('groups')}.")
+    return Rows(file.signals, y, groups, weights), account
+
+
+def _default_grouping(file: SignalFile, target: str, y: np.ndarray) -> str:
+    """Signals of one subject or recording are alike, which would flatter a score."""
+    whole = {name: own for name, own in file.annotations.items() if name != target and not pd.isna(own).any()}
+    codes = {name: pd.factorize(own)[0] for name, own in whole.items()}
+    several = [name for name, own in codes.items() if own.any() and own.max() + 1 < len(own)]
+    subjects = named_columns(SUBJECT_WORDS, several)
+    # A run may be a block of one class, which the file's maker did not mean to be left out.
+    labels = pd.factorize(y, use_na_sentinel=False)[0]
+    recordings = named_columns(RECORDING_WORDS, several)
+    recordings = [name for name in recordings if name == "file" or can_be_left_out(codes[name], labels)]
+    return next(iter([*subjects, *recordings]), "")
+
+
+def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Rows, bool, list[str], Reading]:
+    """The windows, whether their target is a number, the account, and how the file was spelled."""
+    require(
+        not request.weights, f"{option('sample_weight')} is not for recordings: each window counts alike."
+    )
+    cutting = cut.cutting(target=request.target, drop=tuple(request.drop))
+    choices = Choices(cutting, groups=request.groups, numeric=tuple(request.numeric), sfreq=cut.sfreq)
+    as_typed = bool(request.target) and request.target in request.categorical
+    with (
+        naming(path),
+        open_recordings(path, choices, request.options, None, request.task, as_typed) as source,
+    ):
+        windows = source.windows()
+        require(windows.labels is not None, no_labels_message())
+        signals = windows.whole()
+        assert signals.labels is not None
+        y, is_regression = _typed(signals.labels, source)
+    groups = signals.groups_or(None)
+    task = (
+        f"regression, from {y.min():.6g} to {y.max():.6g}"
+        if is_regression
+        else f"classification, {classes_account(y)}"
+    )
+    account = [*_windows_account(path, source, windows, len(y)), f"Task: {task}."]
+    if groups is not None:
+        account.append(f"Groups: {len(pd.unique(groups)):,}, by {windows.grouping}.")
+    reading = source.table.reading if source.table else Reading(request.target)
+    return Rows(signals, y, groups), is_regression, account, reading
+
+
+def _typed(labels: np.ndarray, source: Source) -> tuple[np.ndarray, bool]:
+    """A table's labels were read as text, unless they were plainly a quantity."""
+    if source.table is None or labels.dtype.kind == "f":
+        return labels, labels.dtype.kind == "f"
+    table, cells = source.table, pa.array(list(map(str, labels)), pa.string())
+    target = Target.of(table.roles.target, cells, table.spelling, source.task, source.as_typed)
+    y = target.read(table.file, Cells([cells], np.arange(len(cells))), 0, table.spelling)
+    return y, bool(target.number)
+
+
+def _windows_account(path: PathLike, source: Source, windows: WindowSet, count: int) -> list[str]:
+    layout, recordings = windows.layout, source.recordings
+    seconds = sum(each.n_samples for each in recordings) / windows.sfreq
+    lines = [
+        f"{path}: {len(recordings):,} recording(s) at {windows.sfreq:.6g} Hz, {seconds:,.0f} s in all.",
+        f"Signals: {count:,} {layout.cutting}.",
+        f"Channels ({layout.n_channels:,}): {listed(layout.channel_names, 12)}.",
+    ]
+    if source.table:
+        roles = source.table.roles
+        found = {"Recordings": roles.recording, "Subjects": roles.subject, "Times": roles.time}
+        lines += [f"{role} are in {name!r}." for role, name in found.items() if name]
+        lines += source.table.file.notes
+    if source.left_out:
+        lines.append(
+            f"Left out for being text, a count, or fixed within a recording or label: "
+            f"{listed(source.left_out)}. To make one a channel, give {option('numeric')}."
+        )
+    return lines

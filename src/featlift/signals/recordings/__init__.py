@@ -1,0 +1,1 @@
+"""Whole recordings, as long tables or MNE's `Raw`, cut into windows or around events."""
