@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import featlift
+from featlift.cli import training
 from featlift.io.formats import source
 
 
@@ -28,6 +29,18 @@ def test_percentages_are_the_same_in_a_csv_and_in_a_workbook(run):
         assert list(answers.prediction == "high") == [rate > 50 for rate in rates]
         pd.testing.assert_frame_equal(run("predict", "m", "a.xlsx").frame(), answers)
         assert list(featlift.load("m").predict(pd.read_csv("a.csv"))) == list(answers.prediction)
+
+
+def test_a_file_that_is_fitted_in_blocks_keeps_its_spelling_in_the_model(run, monkeypatch):
+    monkeypatch.setattr(training, "IN_MEMORY_BYTES", 20_000)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    mass = np.random.default_rng(0).uniform(1, 9, 2000).round(2)
+    frame = pd.DataFrame(
+        {"mass": [f"{m} kg".replace(".", ",") for m in mass], "x": mass[::-1], "y": mass > 5}
+    )
+    frame.to_csv("a.csv", sep=";", decimal=",", index=False)
+    assert "read in blocks" in run("fit", "a.csv", "--target", "y", "-o", "m").err
+    assert featlift.load("m").score(frame, frame.y) > 0.98
 
 
 def test_a_changed_column_is_named_once_for_all_blocks(run, saved, visits, monkeypatch):

@@ -126,6 +126,7 @@ def test_a_stray_quote_is_a_character_but_an_open_one_is_refused(read):
         ("Gewicht, kg;Alter;y\n70,5;30;p\n71,5;31;q\n", "y", ["Gewicht, kg", "Alter"]),
         ("a, kg;y, cm\n1,5;2,5\n1,6;2,7\n", "y, cm", ["a, kg"]),
         ("a, kg;b, cm;y\n1,5;2,5;p\n1,6;2,7;q\n", "y", ["a, kg", "b, cm"]),
+        ("# a y\n1.5 p\n2.5 q\n", "y", ["a"]),
         ("first name,y\nAnn Lee,p\nBo Li,q\n", "y", ["first name"]),
         ("1,5;2,5;p\n1,6;2,7;q\n", "column 3", ["column 1", "column 2"]),
         ('"a" "y"\n"1" 1.5 "p q"\n"2" 2.5 "r"\n"3" 2 "r"\n"4" 1 "r"\n', "y", ["a"]),
@@ -144,6 +145,21 @@ def test_a_file_without_a_header_keeps_its_first_row(clean, read):
     with pytest.raises(InputError, match=r"no column 'column 6'.*no_header"):
         read(text(clean), target="column 6")
     assert len(read("red,a\nblue,b\ngreen,c\n", target="column 2", no_header=True).rows.y) == 3
+
+
+def test_a_row_of_questions_is_told_from_answers_in_words(read):
+    assert len(read("v,y\nWhich one?,Would you?\n" + "a,yes\nb,no\n" * 6).rows.y) == 12
+    assert len(read("v,y\nrare,maybe\n" + "a,yes\nb,no\n" * 6).rows.y) == 13
+
+
+def test_an_open_document_sheet_is_read(read, tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    rows = "".join(f"<table:table-row>{cell(x)}{cell(y)}</table:table-row>" for x, y in ("xy", "1a", "2b"))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="s">{rows}</table:table>')
+    assert list(read(None, "a.ods").rows.X.x) == [1, 2]
 
 
 def test_a_partitioned_folder_is_one_table(clean, read, tmp_path):

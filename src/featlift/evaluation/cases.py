@@ -18,9 +18,8 @@ from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
 from featlift.signals.inputs import as_signals
 from featlift.signals.layout import Signals
-from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.schema.frames import as_table
-from featlift.tables.schema.learning import identified_groups
+from featlift.tables.schema.learning import identified_groups, learn_table
 from featlift.training.labels import class_targets, number_targets
 from featlift.training.validation import ValidationPlan
 
@@ -74,7 +73,8 @@ class Cases:
     def plan(self) -> ValidationPlan:
         """Groups, and copies of a case, stay together."""
         is_table = not isinstance(self.X, Signals) and np.ndim(self.X) == 2
-        inputs = TableEncoder.of(as_table(self.X)).encode(self.X) if is_table else as_signals(self.X).values
+        with quietly():  # Rows that differ only in an identifier are copies, as they are to a fit.
+            inputs = learn_table(as_table(self.X)).inputs if is_table else as_signals(self.X).values
         return ValidationPlan.of(inputs, self.targets)
 
     @cached_property

@@ -1,5 +1,6 @@
 """A column that has changed as a whole gives one warning, and ordinary rows give none."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +60,13 @@ def test_a_changed_column_is_named_once(model, monkeypatch, name, change, words)
             method(rows)
         assert len(caught) == 1
     assert len(model.predict(X[:1])) == 1
+
+
+def test_a_dask_table_warns_once(model):
+    X = dd.from_pandas(table(300, 1).assign(ward="new"), npartitions=3)
+    with pytest.warns(InputWarning, match="'ward' is mostly unknown") as caught:
+        model.predict_proba(X).compute(scheduler="sync")
+    assert len(caught) == 1
 
 
 def test_ordinary_rows_give_no_warning(model):

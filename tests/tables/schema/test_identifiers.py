@@ -57,6 +57,7 @@ def test_people_are_left_out_and_become_the_groups(columns):
     [
         {"postcode": coded(THREE_EACH)},
         {"store_id": UNEVEN},
+        {"when": list(pd.period_range("2020-01", periods=60, freq="M").astype(str)) * 3},
         {"who category": coded(THREE_EACH)},
         {"plan": coded(RNG.integers(0, 200, 1400))},
         {"plan": coded(np.arange(2000) % 200)},
@@ -72,14 +73,25 @@ def test_real_categories_and_measures_are_kept(columns):
     assert groups is None and not any(column.is_left_out for column in encoder.columns)
 
 
+def test_a_sample_is_judged_by_the_rows_that_it_stands_for():
+    sampled = coded(np.random.default_rng(2).integers(0, 400, 600))
+    assert learn_table(with_noise(plan=sampled), share=0.05).groups is None
+    with pytest.warns(InputWarning, match="marks the groups"):
+        learn_table(with_noise(patient=coded(range(600))), share=0.05)
+
+
 def test_the_only_column_is_what_the_table_is_about():
     X = pd.DataFrame({"plan": coded(THREE_EACH)})
     assert len(learn_table(X).encoder.columns[0].categories) == 200
 
 
-def test_free_text_is_named_and_marks_no_groups():
-    with pytest.warns(InputWarning, match="'note': values that hardly repeat"):
-        assert learn_table(with_noise(note=[f"seen on day {day}" for day in range(99)])).groups is None
+@pytest.mark.parametrize("n_values", [99, 70])
+def test_free_text_is_named_and_marks_no_groups(n_values):
+    with pytest.warns(InputWarning, match="'note': free text"):
+        assert (
+            learn_table(with_noise(note=[f"was seen on day {day % n_values}" for day in range(99)])).groups
+            is None
+        )
 
 
 def test_a_value_of_one_person_is_not_kept_though_it_has_many_rows():
@@ -90,13 +102,16 @@ def test_a_value_of_one_person_is_not_kept_though_it_has_many_rows():
 
 
 def test_no_name_reaches_the_model_or_the_page_and_no_skill_is_claimed(tmp_path):
-    X = with_noise(patient=coded(THREE_EACH), height=RNG.normal(size=200)[THREE_EACH])
-    y = RNG.random(200)[THREE_EACH] < 0.5
+    rng = np.random.default_rng(2)
+    X = with_noise(patient=coded(THREE_EACH), height=rng.normal(size=200)[THREE_EACH])
+    y = rng.random(200)[THREE_EACH] < 0.5
     with pytest.warns(InputWarning, match="identify people"):
         model = SupportFeatureClassifier().fit(X, y)
     featlift.report(model, X, y, tmp_path / "page.html", show_rows=True)
     assert b"Zq1" not in pickle.dumps(model)
     assert not re.search(r"\bZq\d+[< ]", (tmp_path / "page.html").read_text(encoding="utf-8"))
     np.testing.assert_array_equal(model.predict_proba(X.drop(columns="patient")), model.predict_proba(X))
-    assert np.ptp(model.predict_proba(X)[:, 1]) < 0.4
+    new_patients = X.assign(height=rng.normal(size=600))
+    ungrouped = SupportFeatureClassifier().fit(X.drop(columns="patient"), y)
+    assert model.decision_function(new_patients).std() < ungrouped.decision_function(new_patients).std() / 3
     assert Cases.of(X, y, None, is_regression=False).targets.groups.max() == 199

@@ -67,6 +67,7 @@ TEXTS = {
     "limits": ([f"{a}" if a > 20 else "<20" for a in AMOUNTS], "number"),
     "day first": (list(DAYS.strftime("%d/%m/%Y")), "date"),
     "zoned": (list(DAYS.strftime("%Y-%m-%dT%H:%M:%S+02:00")), "date"),
+    "lengths of time": ([str(span) for span in pd.to_timedelta(range(80), "h")], "duration"),
     "truths": (["TRUE", "false"] * 40, "boolean"),
     "words": (["Male", "male ", "FEMALE", "Male"] * 20, "category"),
     "codes": (["007", "120"] * 40, "category"),
@@ -91,6 +92,19 @@ def test_text_is_read_in_python_as_from_a_file(name, tmp_path):
 )
 def test_codes_that_were_made_text_stay_categories(cells):
     assert learned(cells * 20).columns[0].categories == tuple(sorted(cells))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.array(DAYS.date, pd.ArrowDtype(pa.date32())),
+        pd.array(DAYS, pd.ArrowDtype(pa.timestamp("ms"))),
+        DAYS.date,
+        pd.Series([*DAYS[:40], *DAYS[40:].astype(str)], dtype=object),
+    ],
+)
+def test_dates_of_any_type_are_days_since_1970(cells):
+    np.testing.assert_array_equal(encoded(learned(cells), cells), 19723 + np.arange(80))
 
 
 def test_numbers_and_text_may_share_a_column():

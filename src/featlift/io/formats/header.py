@@ -44,7 +44,9 @@ class Header:
 
 def loose_name(name: str) -> str:
     """A column's name without what retyping it tends to change."""
-    return label_key("".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", ""))
+    return label_key(
+        "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", "").lstrip("#")
+    )
 
 
 def count_wanted(row: Row, wanted: Collection[str]) -> int:
@@ -69,6 +71,8 @@ def find_header(head: Sequence[Row], wanted: Collection[str], is_absent: bool = 
     if is_absent or (not count_wanted(row, wanted) and _is_data(row, below, wanted)):
         names = [f"column {number}" for number in range(1, max(map(len, head)) + 1)]
         return Header(names, place, is_present=False)
+    if row[0] == "#" and all(len(other) < len(row) for other in below):  # NumPy's header is a comment.
+        row = row[1:]
     names = ["", *row] if _has_row_names(row, below) else list(row)
     n_extra = _count_extra_headings(below) if len(names) == len(row) else 0
     return Header(names, place + 1 + n_extra, n_extra=n_extra)
@@ -114,10 +118,14 @@ def _count_extra_headings(rows: Sequence[Row]) -> int:
         if row and all(cell.startswith('{"ImportId"') for cell in row):  # Qualtrics's last heading.
             return place + 1
     for place in reversed(range(len(first))):
-        all_signs = [_signs(row, rows[place + 1 :]) for row in first[: place + 1]]
-        if all(signs["word"] and signs.total() > 1 and not signs["alike"] for signs in all_signs):
+        if all(_is_heading(row, rows[place + 1 :]) for row in first[: place + 1]):
             return place + 1
     return 0
+
+
+def _is_heading(row: Row, below: Sequence[Row]) -> bool:
+    signs, has_question = _signs(row, below), any(cell.endswith("?") and " " in cell for cell in row)
+    return signs.total() > 1 and not signs["alike"] and bool(signs["word"] or has_question)
 
 
 def _has_row_names(header: Row, below: Sequence[Row]) -> bool:

@@ -31,7 +31,7 @@ def open_workbook(path: Path, options: FileOptions, wanted: Collection[str]) -> 
             _refuse_oversized(path)
         sheets = _read_sheets(path, options.sheet)
     except (CalamineError, RuntimeError) as error:  # zipfile has no class for features that it lacks.
-        raise InputError(f"It cannot be read as a workbook: {error}.") from None
+        raise InputError(f"It cannot be read as a workbook: {str(error).rstrip('.')}.") from None
     headers = {
         name: find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted, options.no_header)
         for name, (rows, _) in sheets.items()
@@ -87,15 +87,17 @@ def _read_sheets(path: Path, only: str) -> dict[str, tuple[list[list[Any]], int]
         require(only in ("", *book.sheet_names), f"It has no sheet {only!r}, but {book.sheet_names}.")
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         names = [only] if only else [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
-        return {name: (_rows(s), s.start[0] + 1) for name, s in sheets.items() if s.start}
+        has_merges = path.suffix.lower() != ".ods"  # Calamine does not see those of OpenDocument.
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names}
+        return {name: (_rows(s, has_merges), s.start[0] + 1) for name, s in sheets.items() if s.start}
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _rows(sheet: Any, has_merges: bool) -> list[list[Any]]:
     """A cell that is merged down a column is stored once, but is meant for each of its rows."""
     rows, (top, left) = sheet.to_python(), sheet.start
+    merged = sheet.merged_cell_ranges if has_merges else None
     ends: dict[int, int] = {}
-    for (first, column), (last, right) in sorted(sheet.merged_cell_ranges or ()):
+    for (first, column), (last, right) in sorted(merged or ()):
         if column == right and first >= ends.get(column, top) and 0 <= column - left < len(rows[0]):
             ends[column] = last + 1  # Ranges overlap only in a damaged file.
             for row in rows[first - top + 1 : last - top + 1]:

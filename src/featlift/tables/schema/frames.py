@@ -24,6 +24,8 @@ def as_table(X: Any) -> Table:
             "Sparse input is not supported. Pass X.toarray(), or the table before one-hot coding."
         )
     require_fixed_order(X, "X")
+    if isinstance(X, np.ndarray) and X.dtype.names:  # As SciPy reads ARFF.
+        X = pd.DataFrame(X)
     table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else _converted(X)
     require(
         table.ndim == 2,

@@ -23,6 +23,8 @@ FEWEST_PEOPLE = 10  # Fewer values than this are kinds, sites or years.
 _ROWS_UNAIDED, _ROWS_WITH_SIGN, ROWS_OF_A_PERSON = 4, 9, 50
 _FEWEST_VALUES, _FEWEST_NAMED_VALUES = 20, 4
 _PERSONAL = re.compile(r"\S+@\S+\.\w+|[^\W\d_a-z][^\W\d_]+(,? [^\W\d_a-z][^\W\d_]*\.?){1,2}")
+_SENTENCE = re.compile(r"(\S+\s+){4}.*", re.DOTALL)
+_PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d|[- ]?[QW]\d\d?)|[A-Z][a-z]{2}[- ](19|20)?\d\d")  # 2024-03
 
 
 @dataclass
@@ -50,10 +52,11 @@ def find_identifiers(columns: Sequence[Column], inputs: np.ndarray, share: float
             continue
         counts = _counts(column, inputs[:, place])
         n_values[place] = len(counts)
-        if _identifies_rows(column, counts):
+        # In a sample of a large table, even people with several rows hardly repeat.
+        if _identifies_rows(column, counts) and (share == 1 or not names_people(column.name)):
             found.of_rows.append(place)
         elif _identifies_people(columns, inputs, place, counts, share):
-            found.of_people.append(place)
+            (found.of_rows if _mostly(_SENTENCE, column) else found.of_people).append(place)
     if len(found.places) == len(columns):  # A table of nothing else must be about these values.
         found.of_people = [place for place in found.of_people if names_people(columns[place].name)]
     found.of_people.sort(key=lambda place: (not names_people(columns[place].name), n_values[place]))
@@ -99,7 +102,7 @@ def _identifies_people(
     columns: Sequence[Column], inputs: np.ndarray, place: int, counts: np.ndarray, share: float
 ) -> bool:
     column = columns[place]
-    if len(counts) < _FEWEST_NAMED_VALUES or names_a_category(column.name):
+    if len(counts) < _FEWEST_NAMED_VALUES or names_a_category(column.name) or _mostly(_PERIOD, column):
         return False
     # Of the value of the middle row, and of a row near the top. A sample shows only its share of the others.
     sampled = counts[np.searchsorted(counts.cumsum(), np.array([0.5, 0.9]) * counts.sum())]
@@ -110,9 +113,13 @@ def _identifies_people(
         return False
     if usual <= _ROWS_UNAIDED or names_an_identifier(column.name):
         return True
-    are_planned_visits = counts.var() < counts.mean() / 4
-    are_personal = np.mean([bool(_PERSONAL.fullmatch(value)) for value in column.categories[:200]]) > 0.5
-    return bool(are_planned_visits or are_personal) or _has_own_measure(columns, inputs, place)
+    are_planned_visits = bool(counts.var() < counts.mean() / 4)
+    return are_planned_visits or _mostly(_PERSONAL, column) or _has_own_measure(columns, inputs, place)
+
+
+def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
+    values = column.categories[:: 1 + len(column.categories) // 100]
+    return sum(bool(pattern.fullmatch(value)) for value in values) > len(values) / 2
 
 
 def _has_own_measure(columns: Sequence[Column], inputs: np.ndarray, place: int) -> bool:

@@ -71,8 +71,8 @@ def _without_personal_values(column: Column, values: np.ndarray, groups: np.ndar
 def _warn_of(found: Identifiers, names: list[str], has_groups: bool) -> None:
     if found.of_rows:
         warn(
-            f"The model leaves out {listed([names[place] for place in found.of_rows])}: values that hardly "
-            "repeat, as in free text or an identifier, yield no feature. Drop it, or turn it into numbers."
+            f"The model leaves out {listed([names[place] for place in found.of_rows])}: free text, or values "
+            "that hardly repeat, yield no feature. Drop it, or turn it into numbers."
         )
     if people := [names[place] for place in found.of_people]:
         grouping = "" if has_groups else f" With no {option('groups')} given, {people[0]!r} marks the groups."

@@ -18,13 +18,16 @@ _ROWS = re.compile(
     rf"|(row|line|serial) ?{_NUMBER}?|(case|record|sample) ?{_NUMBER})"
 )
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "mrn"}
-_CATEGORY = re.compile(
-    r"\b(category|cat|type|kind|class|group|post ?code|postal|zip|zipcode|plz|fips|city|town|village"
-    r"|district|county|region|state|province|country|area|neighbou?rhood|shop|store|branch|site|school|hospital"
-    r"|product|item|sku|brand|make|model|species|variety|occupation|job|title|"
-    r"language|icd|diagnosis|diag|drug)"
-    rf"( {_NUMBER}| \d+)*$"
-)
+_THINGS = """
+    category cat type kind class group
+    postcode postal zip zipcode plz fips city town village district county region state province country area
+    neighborhood neighbourhood site station airport route origin dest destination
+    shop store branch school hospital clinic ward department company firm employer team
+    product item sku brand make model ticker batch lot plate course
+    species variety strain gene compound drug icd diagnosis diag occupation job title language
+    year season quarter month week period
+"""
+_CATEGORY = re.compile(rf"\b(post code|{'|'.join(_THINGS.split())})( {_NUMBER}| \d+)*$")
 # Rules out names such as "gene 7" at a glance, which counts in a table of 100,000 columns.
 _MAY_END_IN_DIGIT = re.compile(r"(?i:id|unnamed|level)")
 

@@ -91,6 +91,8 @@ def _converted(column: Column, cells: Any) -> np.ndarray:
     if column.kind == "duration":
         is_clock = pd.api.types.infer_dtype(series) == "time"
         return pd.to_timedelta(series.map(str, na_action="ignore") if is_clock else series).to_numpy()
+    if isinstance(series.dtype, pd.ArrowDtype):
+        series = pa.array(series).to_pandas(date_as_object=False)
     _require_zone(column, has_zone(series))
     dates = series if series.dtype.kind == "M" else pd.to_datetime(series, utc=True)
     return dates.to_numpy(f"datetime64[{dates.dt.unit}]")

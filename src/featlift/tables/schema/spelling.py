@@ -57,7 +57,7 @@ _MONTH_NAMED = (
     rf"^(?:[A-Za-z]{{3,9}}, )?(?:\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )(?:\d{{4}}|\d\d){_TIME}"
 )
 DATE = "|".join((_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
-CLOCK = r"^\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"
+CLOCK = r"^(?:-?\d+ days?,? \+?)?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"
 _ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?(?:[AP]M ?)?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$")
 # True of every number, date and time, and quick enough to spare ordinary words the parsers.
 MAY_BE_QUANTITY = re.compile(rf"[^\w]*\d|(?:\w+, )?(?:\d|{_MONTH} \d)|(?i:true|false)$")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from featlift.errors import InputWarning, import_extra
+from featlift.errors import InputWarning, import_extra, quietly
 from featlift.model.model import Model
 from featlift.parallel import slices, using_threads
 from featlift.shuffles import shuffles_in
@@ -82,15 +83,22 @@ def apply_lazily(
     pieces = list(zip(tables, *vectors, strict=True))
     lengths = X.chunks[0] if hasattr(X, "rechunk") else [np.nan] * len(tables)
     shared = dask.delayed(partial(_apply, method, model, example), traverse=False)
+    # Only the first partition is checked for columns that have changed, so that a call warns once.
+    tasks = [dask.delayed(_call)(shared, place > 0, *piece) for place, piece in enumerate(pieces)]
     results = [
-        arrays.from_delayed(dask.delayed(_call)(shared, *piece), (length, *example.shape[1:]), meta=example)
-        for piece, length in zip(pieces, lengths, strict=True)
+        arrays.from_delayed(task, (length, *example.shape[1:]), meta=example)
+        for task, length in zip(tasks, lengths, strict=True)
     ]
     return arrays.concatenate(results, allow_unknown_chunksizes=True)
 
 
 def _apply(
-    method: Callable[..., np.ndarray], model: Model, example: np.ndarray, table: Any, *more: Any
+    method: Callable[..., np.ndarray],
+    model: Model,
+    example: np.ndarray,
+    is_quiet: bool,
+    table: Any,
+    *more: Any,
 ) -> np.ndarray:
-    with using_threads(1):
+    with using_threads(1), quietly() if is_quiet else nullcontext():
         return method(model, table, *more) if len(table) else example
