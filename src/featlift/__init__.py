@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from featlift.tables.estimators.classifier import SupportFeatureClassifier as SupportFeatureClassifier
     from featlift.tables.estimators.regressor import SupportFeatureRegressor as SupportFeatureRegressor
     from featlift.tables.estimators.survival import SupportFeatureSurvival as SupportFeatureSurvival
+    from featlift.tables.export import to_sql as to_sql
     from featlift.tables.proximal import ProximalSVC as ProximalSVC
     from featlift.tables.support.estimator import SupportFeatures as SupportFeatures
 
@@ -42,6 +43,7 @@ _HOMES = {
     "load": "persistence.model_file",
     "save": "persistence.model_file",
     "report": "pages.report",
+    "to_sql": "tables.export",
     "Explanation": "model.explanation",
 }
 _SUBMODULES = ("datasets",)

@@ -10,6 +10,7 @@ import featlift
 from featlift.cli.demo import demo
 from featlift.cli.evaluate import evaluate
 from featlift.cli.explain import explain
+from featlift.cli.export import export
 from featlift.cli.fit import fit
 from featlift.cli.option_groups import GroupedCommand, with_groups
 from featlift.cli.predict import predict
@@ -39,5 +40,5 @@ def _start(
     """Accurate, readable classifiers for tables and signals. Start with: featlift demo"""
 
 
-for command in (demo, fit, predict, evaluate, explain, study):
+for command in (demo, fit, predict, evaluate, explain, export, study):
     app.command(cls=GroupedCommand)(with_groups(command))

@@ -108,6 +108,9 @@ class AxisOptions:
 class ModelOptions:
     heading: ClassVar[str] = "The model"
 
+    interactions: Annotated[
+        int | None, Option(metavar="N", min=0, help="A curve for each column, and up to N pairs of columns.")
+    ] = None
     positive: Positive = ""
     task: Annotated[Task | None, Option(help="Override what the target's values suggest.")] = None
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of folds and trees.")] = 0

@@ -73,7 +73,9 @@ def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
             "Signals can be classified, but not regressed. Give --task classification.",
         )
         require(not options.resources.memory, "--memory is for tables; signals are read whole.")
+        require(options.model.interactions is None, "--interactions is for tables.")
         return featlift.SignalClassifier(**settings)
+    settings["interactions"] = options.model.interactions
     if options.resources.memory:
         settings["memory"] = options.resources.memory
     kind = featlift.SupportFeatureRegressor if data.is_regression else featlift.SupportFeatureClassifier

@@ -17,6 +17,7 @@ import numpy as np
 from featlift.jit import compiled
 from featlift.model.block import Block
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.sql.columns import Addends, SqlColumns
 
 # A product of very many factors is as smooth as an exponential, and this many nodes reach rounding error.
 _MOST_NODES = 24
@@ -32,6 +33,10 @@ class TableBlock(Block):
 
         A constant may be left out, as curves are centred afterwards.
         """
+
+    def sql(self, columns: SqlColumns) -> Addends | None:
+        """The block's score in SQL; or None if it has too many features for that."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)

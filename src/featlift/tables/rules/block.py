@@ -13,7 +13,9 @@ from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
 from featlift.tables.block import TableBlock, background_of, product_shares, quadrature
 from featlift.tables.rules.conditions import Condition, Products, exact
+from featlift.tables.rules.sql import rule_sql
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.sql.columns import Addends, SqlColumns
 
 _column_of = attrgetter("column")
 
@@ -93,6 +95,9 @@ class RuleBlock(TableBlock):
         means = self._factor_values(background_of(encoder)).mean(axis=2, keepdims=True)
         own = self._factor_values(np.broadcast_to(values[:, None], (len(values), encoder.n_inputs)))
         return np.where(self._factors[1][:, :, None] == column, own, means).prod(axis=0).T @ self.weights
+
+    def sql(self, columns: SqlColumns) -> Addends:
+        return columns.weighted([rule_sql(rule, columns) for rule in self.rules], self.weights)
 
     def check(self, encoder: TableEncoder) -> None:
         is_valid = (

@@ -37,6 +37,10 @@ class Condition:
     def uses_fill(self) -> bool:
         return self.kind in ("above", "ramp")
 
+    @property
+    def at_gap(self) -> float:
+        return float(self.degrees(np.array([np.nan]))[0])
+
     def degrees(self, cells: np.ndarray) -> np.ndarray:
         """The condition's value for each cell of its column."""
         return Products([(replace(self, column=0),)]).values(cells[:, None])[:, 0]
@@ -49,7 +53,7 @@ class Condition:
             listed = names[0] if len(names) == 1 else f"in {{{', '.join(names)}}}"
             return f"{column.name} is {'not ' * self.is_negated}{listed}"
         ends = [exact(column, value) for value in self.values]
-        at_gap = self.degrees(np.array([np.nan]))[0] if self.saw_gaps else 0
+        at_gap = self.at_gap if self.saw_gaps else 0
         gaps = (
             ""
             if at_gap == 0

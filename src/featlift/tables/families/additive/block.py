@@ -13,6 +13,8 @@ from featlift.tables.block import TableBlock
 from featlift.tables.families.kernels.distances import add_products
 from featlift.tables.families.space import GAP, NUMBER
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.sql.columns import Addends, SqlColumns
+from featlift.tables.sql.text import Sql, indicator, number
 
 WINDOW, LINE = -3, -4
 
@@ -69,6 +71,17 @@ class AdditiveBlock(TableBlock):
         inputs = np.zeros((len(values), encoder.n_inputs))
         inputs[:, column] = values
         return self.features(inputs)[:, self.columns == column] @ self.weights[self.columns == column]
+
+    def sql(self, columns: SqlColumns) -> Addends:
+        def feature(place: int, code: int, low: float, high: float, fill: float) -> Sql:
+            if code == LINE:
+                return f"COALESCE({columns.value(place)}, {number(fill)})"
+            if code in (NUMBER, WINDOW):
+                return columns.ramp(columns.value(place), low, high, fill)
+            return indicator(columns.is_missing(place) if code == GAP else columns.is_among(place, [code]))
+
+        features = map(feature, self.columns, self.codes, self.lows, self.highs, self.fills)
+        return columns.weighted(list(features), self.weights)
 
     def check(self, encoder: TableEncoder) -> None:
         vectors = (self.columns, self.codes, self.lows, self.highs, self.fills, self.spreads)

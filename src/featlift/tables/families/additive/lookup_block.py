@@ -10,6 +10,8 @@ from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
 from featlift.tables.block import GroupedBlock
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.sql.columns import Addends, SqlColumns
+from featlift.tables.sql.text import case, number
 
 CALENDAR = {
     "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
@@ -66,6 +68,13 @@ class LookupBlock(GroupedBlock):
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
         # A curve over the years cannot show a cycle of days.
         return self._scores(values) * (column == self.column and self.key == "category")
+
+    def sql(self, columns: SqlColumns) -> Addends:
+        by_output = [list(map(number, weights)) for weights in self.weights.T]
+        if self.key == "category":
+            return [[columns.lookup(self.column, enumerate(own))] for own in by_output]
+        part, keys = columns.calendar(self.column, self.key), list(map(number, range(len(self))))
+        return [[case(zip(keys, own, strict=True), "0", of=part)] for own in by_output]
 
     def check(self, encoder: TableEncoder) -> None:
         message = "its lookups do not match its columns"
