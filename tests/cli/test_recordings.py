@@ -11,6 +11,8 @@ import pytest
 
 import featlift
 from featlift.io.formats import source
+from featlift.io.signals.recordings import CutRequest
+from featlift.io.training_data import Request, read_training_data
 from featlift.signals.recordings import windows
 
 RATE = 50
@@ -107,6 +109,49 @@ def test_a_long_table_is_fitted_predicted_and_explained_as_in_python(run, monkey
     assert "fitted on windows of 2 s" in run("predict", "m", "a.csv", "--window", 3, status=2).err
 
 
+def clock(table):
+    return pd.Timestamp("2024-02-01 10:00", tz="Europe/Berlin") + pd.to_timedelta(table.time, "s")
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("a.parquet", lambda table: table.assign(time=clock(table))),
+        ("a.xlsx", lambda table: table),
+        ("a.tsv", lambda table: table.assign(time=clock(table).dt.strftime("%H:%M:%S.%f"))),
+        ("a.csv", lambda table: table.assign(time=[f"{1000 * time:.0f} ms" for time in table.time])),
+        ("a.csv", lambda table: table.assign(activity=table.activity.mask(table.index == 5, "Walk"))),
+        ("a.csv", lambda table: table.sample(frac=1, random_state=0)),
+    ],
+)
+def test_a_long_table_is_the_same_however_it_was_saved(tmp_path, name, change):
+    table, path = long_table(2), tmp_path / name
+    if name == "a.parquet":
+        change(table).to_parquet(path)
+    elif name == "a.xlsx":
+        change(table).to_excel(path, index=False)
+    else:
+        change(table).to_csv(path, sep="\t" if name == "a.tsv" else ",")
+    X, y, *_ = read_training_data(path, Request("activity"), cut=CutRequest(2, recording_column="take")).rows
+    order = np.argsort(X.recordings, kind="stable")
+    np.testing.assert_array_equal(np.hstack(X.values[order]).T, table[["ax", "ay"]])
+    assert (X.layout.sfreq, y[order].tolist()) == (RATE, ["walk"] * 3 + ["run"] * 3)
+
+
+def test_a_long_tables_target_is_classes_or_numbers_as_a_tables_is(tmp_path):
+    def read(values, **request):
+        long_table(24, 2).assign(y=np.repeat(values, 2 * RATE)).to_csv(tmp_path / "a.csv", index=False)
+        data = read_training_data(
+            tmp_path / "a.csv", Request("y", **request), cut=CutRequest(2, recording_column="take")
+        )
+        return data.is_regression, data.rows.y.tolist()
+
+    speeds, codes = (np.arange(24) / 4).tolist(), [9, 10] * 12
+    assert (read(speeds), read(codes)) == ((True, speeds), (False, codes))
+    assert read(list(range(24)), task="classification") == (False, list(range(24)))
+    assert read(codes, task="regression") == (True, codes)
+
+
 def test_tables_in_a_folder_with_dates_for_stamps_take_their_labels_from_their_folders(run):
     for take, own in long_table().groupby("take"):
         folder = Path("data", own.activity.iloc[0])
@@ -199,7 +244,7 @@ def test_a_long_recording_is_predicted_in_pieces(run, monkeypatch):
         (("gap.csv", *CUT), "gap.csv: The time stamps in 'time' of recording '001' are uneven"),
         (("a.csv", "--target", "activity", "--window", 2), "are repeated"),
         (("a.csv", *CUT, "--window", 9), "longer than every recording"),
-        (("a.csv", *CUT[2:]), "no column was named with --target"),
+        (("a.csv", *CUT[2:]), "Name the column to predict"),
         (("a.csv", *CUT, "--drop", "az"), "--drop names 'az'"),
         (("a.csv", *CUT, "--epoch", 0, 1), "either into windows, with --window"),
         (("word.csv", *CUT), "Column 'ax', line 9"),

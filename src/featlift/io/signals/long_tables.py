@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import IO, Any
@@ -26,7 +26,7 @@ from featlift.signals.recordings.cut import remembering
 from featlift.signals.recordings.long_table import LongTable
 from featlift.signals.recordings.recording import Choices
 from featlift.signals.recordings.roles import Roles
-from featlift.tables.schema.categories import factorize, is_gap, tidy
+from featlift.tables.schema.categories import factorize, is_gap, same_value, tidy
 from featlift.tables.schema.columns import Column
 from featlift.tables.schema.inference import infer_column, number_column
 from featlift.tables.schema.spelling import Spelling
@@ -100,15 +100,15 @@ class LongFile:
             cells = self._first.columns[self.places[target]]
             if number := _quantity(target, cells, self.spelling, task, as_typed):
                 columns[target] = number
-        texts = {*roles.keys, roles.time, target, *self.choices.marks, *self.choices.channels} - {
-            "",
-            *columns,
-        }
+        wanted = {*roles.keys, roles.time, target, *self.choices.marks, *self.choices.channels}
+        texts = {name for name in wanted if name in self.places and name not in columns}
         if self._first.done < 1:
             self.file.expect_numbers(self._first, numbers, self.spelling.decimal)
         others = tuple(name for name in roles.others if name in columns or name in self.choices.channels)
         frames = self._frames(columns, texts, as_typed)
-        return LongTable(frames, replace(roles, others=others), self.choices, spool.store)
+        return LongTable(
+            frames, replace(roles, others=others), self.choices, spool.store, self.file.source.line_word
+        )
 
     def _settled(self, spelling: Spelling, cells: Cells, places: list[int]) -> Spelling:
         columns = [cells.columns[place] for place in places]
@@ -127,6 +127,10 @@ class LongFile:
     def _frames(self, columns: dict[str, Column], texts: set[str], as_typed: bool) -> Iterator[pd.DataFrame]:
         by_place = {self.places[name]: column for name, column in columns.items()}
         cure = f", or give the column as {option('drop')}"
+        roles = self.roles
+        exact = {roles.target} if as_typed else set()
+        named = {*roles.keys, roles.target, self.choices.groups} - exact
+        readers = {name: _TextColumn(name, name in exact, name in named) for name in texts}
         for cells in chain([self._first], self._blocks):
             if not self.spelling.decimal:
                 self.spelling = self._settled(self.spelling, cells, list(by_place))
@@ -136,10 +140,10 @@ class LongFile:
             time = columns.get(self.roles.time)
             if time and time.kind == "number" and (unit := time_unit(time.unit)):
                 values[time.name] = pd.to_timedelta(values[time.name] * SECONDS_IN[unit], "s")
-            for name in texts - set(self._facts):
-                is_exact = as_typed and name == self.roles.target
-                values[name] = _text(cells.columns[self.places[name]], name, is_exact)
-            yield pd.DataFrame(values, copy=False).assign(**self._facts)
+            values |= {
+                name: reader.read(cells.columns[self.places[name]]) for name, reader in readers.items()
+            }
+            yield pd.DataFrame(values, pd.Index(cells.lines), copy=False).assign(**self._facts)
             progress.advance("reading", round(100 * cells.done), 100)
 
 
@@ -149,9 +153,24 @@ def _quantity(name: str, cells: pa.Array, spelling: Spelling, task: str, as_type
     return Target.of(name, cells, spelling, task, as_typed).number if is_number else None
 
 
-def _text(cells: pa.Array, name: str, is_exact: bool) -> pd.Categorical:
-    places, texts = factorize(cells, name)
-    texts = [tidy(text) for text in texts]
-    known = [text if text and (is_exact or not is_gap(text)) else None for text in texts]
-    codes, names = pd.factorize(np.array([*known, None], dtype=object))
-    return pd.Categorical.from_codes(codes[places], pd.Index(names, dtype=object), validate=False)
+@dataclass
+class _TextColumn:
+    """Text that `is_exact` has no gap words. One that `is_a_name` gets one spelling in all the blocks."""
+
+    name: str
+    is_exact: bool
+    is_a_name: bool
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def read(self, cells: pa.Array) -> pd.Categorical:
+        places, texts = factorize(cells, self.name)
+        texts = list(map(tidy, texts))
+        if self.is_a_name:
+            commonest_first = np.argsort(
+                -np.bincount(places + 1, minlength=len(texts) + 1)[1:], kind="stable"
+            )
+            for place in commonest_first:
+                texts[place] = self._spellings.setdefault(same_value(texts[place]), texts[place])
+        known = [text if text and (self.is_exact or not is_gap(text)) else None for text in texts]
+        codes, names = pd.factorize(np.array([*known, None], dtype=object))
+        return pd.Categorical.from_codes(codes[places], pd.Index(names, dtype=object), validate=False)

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from featlift.atomic import PathLike
-from featlift.errors import listed, option, require
+from featlift.errors import InputError, listed, option, require
 from featlift.io.formats.source import Cells
 from featlift.io.naming import naming
 from featlift.io.signals.folders import read_signals
@@ -78,6 +78,11 @@ def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Row
         naming(path),
         open_recordings(path, choices, request.options, None, request.task, as_typed) as source,
     ):
+        if source.table and not source.table.roles.target:
+            names = listed(source.table.file.names, 30)
+            raise InputError(
+                f"Name the column to predict, with {option('target', 'COLUMN')}. It has {names}."
+            )
         windows = source.windows()
         require(windows.labels is not None, no_labels_message())
         signals = windows.whole()

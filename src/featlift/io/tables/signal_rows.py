@@ -12,7 +12,7 @@ import pandas as pd
 from featlift.errors import listed, option, require
 from featlift.signals.recordings.clock import is_named_like_time
 
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _LOOKED_AT_ROWS = 2000
 # The share of the columns that must be numbered alike, for the rest to stand out.
 _SERIES_SHARE = 0.7

@@ -58,14 +58,21 @@ class _Pieces:
 
 class LongTable:
     """`blocks` are frames with the `roles`' columns. Samples go to the `store`, which may be a file.
+    Messages name a row by the `row_word` and its number in the frame's index.
 
     `left_out` are the other columns that are no channels: text, counters, and what is fixed in a recording.
     """
 
     def __init__(
-        self, blocks: Iterable[pd.DataFrame], roles: Roles, choices: Choices, store: Store = in_memory
+        self,
+        blocks: Iterable[pd.DataFrame],
+        roles: Roles,
+        choices: Choices,
+        store: Store = in_memory,
+        row_word: str = "row",
     ) -> None:
         self.roles, self._choices, self._store = roles, choices, store
+        self._row_word = row_word
         self._target = roles.target if choices.needs_labels else ""
         self._pieces: dict[tuple[str, ...], _Pieces] = defaultdict(_Pieces)
         self._numeric: list[str] = []
@@ -94,10 +101,9 @@ class LongTable:
         if not self._pieces:
             self._numeric = [name for name in self.roles.others if block[name].dtype.kind in "iuf"]
             self._steps = np.zeros((2, len(self._numeric)))
+        block = self._complete(block)
         samples = block[self._numeric].to_numpy(np.float64, na_value=np.nan)
         marks = {name: block[name].to_numpy() for name in filter(None, (self._target, *self._choices.marks))}
-        for name in filter(None, (*self.roles.keys, self.roles.time)):
-            require(not block[name].isna().any(), f"Some rows have no {name!r}. Fill its empty cells.")
         stamps, self._unit = stamp_values(block[self.roles.time]) if self.roles.time else (samples[:, :0], "")
         for key, rows in self._rows_by_recording(block).items():
             pieces, own = self._pieces[key], samples[rows]
@@ -108,6 +114,18 @@ class LongTable:
                 pieces.marks[name].append(Marks.of(values[rows]))
             if not self._choices.channels:
                 self._count_steps(own, stamps[rows], marks[self._target][rows] if self._target else None)
+
+    def _complete(self, block: pd.DataFrame) -> pd.DataFrame:
+        """Without the rows that have neither a time nor a sample. Any other must say where it belongs."""
+        if self.roles.time and block[self.roles.time].hasnans:
+            block = block.dropna(how="all", subset=[self.roles.time, *self._numeric])
+        for name in filter(None, (*self.roles.keys, self.roles.time)):
+            if block[name].hasnans:
+                raise InputError(
+                    f"Column {name!r}, {self._row_word} {block[name].isna().idxmax():,}: the cell is empty. "
+                    f"Fill it, or leave the column out with {option('drop')}."
+                )
+        return block
 
     def _rows_by_recording(self, block: pd.DataFrame) -> dict[tuple[str, ...], np.ndarray]:
         if not self.roles.keys:
