@@ -1,6 +1,6 @@
 """The commands on recordings of several hours, beside loading each whole.
 
-python -m benchmarks.recordings [--hours 1 8] [--folder DIR]
+python -m benchmarks.recordings [--hours 1 8] [--fit] [--folder DIR]
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ LOAD = {
 FEATLIFT = (sys.executable, "-m", "featlift")
 
 
-def measure(hours: list[float]) -> pd.DataFrame:
+def measure(hours: list[float], with_fits: bool) -> pd.DataFrame:
     """Models are fitted on 20 minutes, in windows of 4 s."""
     results = {}
     run(sys.executable, "-c", WRITE, "short", str(1 / 3))
@@ -61,6 +61,8 @@ def measure(hours: list[float]) -> pd.DataFrame:
         for suffix, load in LOAD.items():
             name = f"long.{suffix}"
             results[suffix, length, "predict"] = run(*FEATLIFT, "predict", f"{suffix}.model", name)
+            if with_fits:
+                results[suffix, length, "fit"] = run(*FEATLIFT, "fit", name, "--window", "4", "-o", "model")
             results[suffix, length, "only load it whole"] = run(sys.executable, "-c", load, name)
     return pd.DataFrame(results).T.sort_index().rename_axis(["file", "hours", "work"])
 
@@ -68,10 +70,11 @@ def measure(hours: list[float]) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, nargs="+", default=[1, 8])
+    parser.add_argument("--fit", action="store_true", help="also fit on each long recording")
     parser.add_argument("--folder", help="where to put the files, which are deleted afterwards")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=given.folder) as folder, chdir(folder):
-        print(markdown(measure(given.hours), 1))
+        print(markdown(measure(given.hours, given.fit), 1))
 
 
 if __name__ == "__main__":
