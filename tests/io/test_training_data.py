@@ -98,6 +98,16 @@ def test_a_file_over_the_budget_is_sampled_evenly_and_can_be_read_again_and_agai
         assert pd.concat(X.assign(y=y) for X, y, *_ in data.blocks).values.tolist() == frame.values.tolist()
 
 
+@pytest.mark.parametrize("note", ["plain", "a, b", "two\n1,2,lines"])
+def test_the_sample_of_a_large_file_holds_whole_rows_and_counts_the_others(read, monkeypatch, note):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    frame = pd.DataFrame({"x": np.arange(4000) / 8, "note": note, "y": np.repeat(["a", "b"], 2000)})
+    data = read(frame.to_csv(index=False), budget=40_000)
+    assert "4,000 rows" in data.account[0]
+    assert set(data.rows.X.note) == {note}
+    assert list(data.rows.y == "b") == list(data.rows.X.x >= 250)
+
+
 def test_signals_in_rows_may_stop_early(read):
     data = read("y,0.0,0.5,1.0\na,1,2,3\nb,3,2\n", signals=True)
     np.testing.assert_array_equal(data.rows.X, [[1, 2, 3], [3, 2, np.nan]])

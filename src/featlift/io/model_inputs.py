@@ -182,6 +182,8 @@ def _settled(
     earlier = reading.spelling_for(separator) if reading else Spelling(dates=max(orders, default=""))
     kinds = ("date",) if spelling.decimal else ("date", "number")
     quantities = [cells.columns[place] for place, column in columns.items() if column.kind in kinds]
+    if spelling.decimal:  # Only the order of dates is open, and dates repeat.
+        quantities = [dates.unique() for dates in quantities]
     return spelling.settled(quantities, earlier, separator)
 
 

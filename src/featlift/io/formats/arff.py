@@ -14,7 +14,7 @@ import pyarrow as pa
 from featlift.errors import InputError, listed, option, require
 from featlift.io.formats import source
 from featlift.io.formats.arff_syntax import Attribute, numbered_lines, read_attributes, read_row
-from featlift.io.formats.source import Cells, FileOptions, PlainNumbers, Source
+from featlift.io.formats.source import Cells, FileOptions, Shortcuts, Source
 from featlift.io.text import detect_encoding, open_text
 
 _BYTES_PER_CELL = 64
@@ -36,7 +36,7 @@ def open_arff(path: Path, options: FileOptions) -> Source:
         )
     rows_per_block = max(1, source.BLOCK_BYTES // (_BYTES_PER_CELL * len(attributes)))
 
-    def blocks(_numbers: PlainNumbers) -> Iterator[Cells]:
+    def blocks(_shortcuts: Shortcuts) -> Iterator[Cells]:
         with open_text(path, encoding) as text:
             lines = numbered_lines(text)
             read_attributes(lines)

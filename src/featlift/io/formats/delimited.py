@@ -15,7 +15,7 @@ from featlift.errors import InputError, option, require
 from featlift.io.formats import source
 from featlift.io.formats.delimited_rows import Layout
 from featlift.io.formats.header import HEAD_ROWS, count_wanted, find_header
-from featlift.io.formats.source import Cells, FileOptions, PlainNumbers, Source
+from featlift.io.formats.source import Cells, FileOptions, Shortcuts, Source
 from featlift.io.text import detect_encoding, open_text, utf8_blocks
 from featlift.parallel import thread_count
 
@@ -38,11 +38,11 @@ def open_delimited(path: Path, options: FileOptions, wanted: Collection[str], ra
     least = 1 if ragged else max((place + 1 for place, name in enumerate(header.names) if name), default=0)
     layout = Layout(separator, len(header.names), least, is_padded=f"{separator} " in start or "\n " in start)
 
-    def blocks(numbers: PlainNumbers) -> Iterator[Cells]:
+    def blocks(shortcuts: Shortcuts) -> Iterator[Cells]:
         splitting: deque[Future[Cells]] = deque()
         with ThreadPoolExecutor(thread_count()) as pool:
             for block in utf8_blocks(path, encoding, source.BLOCK_BYTES, line_counts[header.start]):
-                splitting.append(pool.submit(layout.split, block, numbers))
+                splitting.append(pool.submit(layout.split, block, shortcuts))
                 if len(splitting) > thread_count() or thread_count() == 1:
                     yield splitting.popleft().result()
             yield from (cells.result() for cells in splitting)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,11 +13,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from featlift.errors import InputError, option, require
-from featlift.io.formats.source import Cells, PlainNumbers
+from featlift.io.formats.source import Cells, Shortcuts
 from featlift.io.text import Block, undecodable
 from featlift.tables.schema.spelling import QUANTITY_GAPS
 
 _GAPS = sorted({spelled for gap in QUANTITY_GAPS for spelled in (gap, gap.upper(), gap.title())} | {"NaN"})
+_CACHED_BYTES = 2**19
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _SPARE_BLANKS = re.compile(rb"(%s)|(?<![^ \n]) +| +(?=\r?\n)" % _QUOTED)
 
@@ -33,12 +35,14 @@ class Layout:
     least: int
     is_padded: bool = False
 
-    def split(self, block: Block, numbers: PlainNumbers) -> Cells:
+    def split(self, block: Block, shortcuts: Shortcuts) -> Cells:
         data = self._unpadded(block.data)
         lines = block.first_line + np.arange(block.n_lines)
-        if numbers.places and numbers.decimal != self.separator:
+        if shortcuts.share < 1 and (sample := self._sampled(data, block, shortcuts.share)):
+            return sample
+        if shortcuts.numbers and shortcuts.decimal != self.separator:
             with suppress(pa.ArrowInvalid):  # Some cell or row needs a closer look.
-                cells = Cells(self._parse(data, numbers), lines, block.done)
+                cells = Cells(self._parse(data, shortcuts), lines, block.done)
                 # As floats, a row of NA cannot be told from an empty row, which is left out.
                 if _is_row_a_line(cells.columns, block) and not cells.is_empty.any():
                     return cells
@@ -47,6 +51,23 @@ class Layout:
         if not odd and _is_row_a_line(columns, block):
             return Cells(columns, lines, block.done)
         return self._with_odd_rows(columns, odd, block)
+
+    def _sampled(self, data: bytes, block: Block, share: float) -> Cells | None:
+        """Split only some of the lines, if each line is a plain row."""
+        characters = np.frombuffer(data, np.uint8)
+        starts = np.append(0, np.flatnonzero(characters == ord("\n")) + 1)
+        if b'"' in data and (np.flatnonzero(characters == ord('"')).searchsorted(starts) % 2).any():
+            return None
+        rng = np.random.default_rng(block.first_line)
+        chosen = np.sort(rng.choice(block.n_lines, math.ceil(share * block.n_lines), replace=False))
+        bounds = zip(starts[chosen].tolist(), starts[chosen + 1].tolist(), strict=True)
+        with suppress(pa.ArrowInvalid):
+            columns = self._parse(b"".join(data[start:end] for start, end in bounds), Shortcuts())
+            if len(columns[0]) == len(chosen):
+                return Cells(
+                    columns, block.first_line + chosen, block.done, share=len(chosen) / block.n_lines
+                )
+        return None
 
     def _unpadded(self, data: bytes) -> bytes:
         """Arrow takes a quote after a space for a plain character."""
@@ -61,20 +82,24 @@ class Layout:
         return re.escape(self.separator.encode())
 
     def _parse(
-        self, data: bytes, numbers: PlainNumbers, odd: list[pyarrow.csv.InvalidRow] | None = None
+        self, data: bytes, shortcuts: Shortcuts, odd: list[pyarrow.csv.InvalidRow] | None = None
     ) -> list[pa.Array]:
         """Rows of another width go into `odd`."""
         names = [str(place) for place in range(self.width)]
-        types = dict.fromkeys(names, pa.string()) | dict.fromkeys(map(str, numbers.places), pa.float64())
+        types = dict.fromkeys(names, pa.string()) | dict.fromkeys(map(str, shortcuts.numbers), pa.float64())
+        # Arrow is quicker on pieces that fit the processor's cache, but must not cut within quotes.
+        size = _CACHED_BYTES if odd is None and self.width < 1000 and b'"' not in data else len(data) + 1
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=size, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
                 ignore_empty_lines=False,
                 invalid_row_handler=None if odd is None else lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
             ),
-            pyarrow.csv.ConvertOptions(column_types=types, null_values=_GAPS, decimal_point=numbers.decimal),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=_GAPS, decimal_point=shortcuts.decimal
+            ),
         )
         return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
 
@@ -83,7 +108,7 @@ class Layout:
             data.isascii() or data.decode()
         except UnicodeError:
             raise undecodable("utf-8") from None
-        return self._parse(data, PlainNumbers(), odd)
+        return self._parse(data, Shortcuts(), odd)
 
     def _with_odd_rows(
         self, columns: list[pa.Array], odd: list[pyarrow.csv.InvalidRow], block: Block
@@ -99,7 +124,7 @@ class Layout:
         if not odd:
             return Cells(columns, lines, block.done)
         mended = "".join(map(self._fitted, odd, lines[is_odd])).encode()
-        parts = Cells(columns, lines[~is_odd]), Cells(self._parse(mended, PlainNumbers()), lines[is_odd])
+        parts = Cells(columns, lines[~is_odd]), Cells(self._parse(mended, Shortcuts()), lines[is_odd])
         cells = Cells.joined(parts)
         return Cells(cells.take(cells.lines.argsort()).columns, lines, block.done)
 

@@ -13,7 +13,7 @@ import pyarrow.parquet
 from featlift.errors import listed, require
 from featlift.io.formats import source
 from featlift.io.formats.folders import parquet_files
-from featlift.io.formats.source import Cells, PlainNumbers, Source, plain
+from featlift.io.formats.source import Cells, Shortcuts, Source, plain
 from featlift.parallel import thread_count
 
 _BYTES_PER_CELL = 8
@@ -36,7 +36,7 @@ def open_parquet(path: Path) -> Source:
     types = _common_types(schemas)
     rows_per_block = max(_FEWEST_ROWS, source.BLOCK_BYTES // (_BYTES_PER_CELL * max(1, len(stored))))
 
-    def blocks(_numbers: PlainNumbers) -> Iterator[Cells]:
+    def blocks(_shortcuts: Shortcuts) -> Iterator[Cells]:
         done = 0
         for part, values in parts.items():
             with _opened(part) as file:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,13 +31,14 @@ class FileOptions:
 class Cells:
     """A block of rows. `lines` number them as the user sees them; `done` is the share of the file read.
 
-    `weights` are there if the format gives each row one.
+    `weights` are there if the format gives each row one. The rows may be a random `share` of the block's.
     """
 
     columns: list[pa.Array]
     lines: np.ndarray
     done: float = 1.0
     weights: np.ndarray | None = None
+    share: float = 1.0
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -63,9 +64,8 @@ class Cells:
         """The rows with these numbers."""
         indices = pa.array(rows, pa.int64())
         columns = [column.take(indices) for column in self.columns]
-        return Cells(
-            columns, self.lines[rows], self.done, None if self.weights is None else self.weights[rows]
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], weights=weights)
 
     def without(self, unwanted: np.ndarray) -> Cells:
         return self.take(np.flatnonzero(~unwanted)) if unwanted.any() else self
@@ -81,14 +81,16 @@ class Cells:
 
 
 @dataclass
-class PlainNumbers:
-    """The places of columns that have held only digits around `decimal`, and gaps, so far.
+class Shortcuts:
+    """What a format may do to be quicker, and need not. The caller fills this in as it learns.
 
-    A format of text may hand them over as floats, which is quicker. The caller fills this in as it learns.
+    Columns at the places in `numbers` have held only gaps and digits around `decimal`, so they may come as
+    floats. A random `share` of the rows is enough.
     """
 
-    places: Collection[int] = ()
+    numbers: Collection[int] = ()
     decimal: str = "."
+    share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Source:
     """
 
     names: list[str]
-    blocks: Callable[[PlainNumbers], Iterator[Cells]]
+    blocks: Callable[[Shortcuts], Iterator[Cells]]
     is_sheet: bool
     separator: str = ""
     categorical: Collection[int] = ()

@@ -54,7 +54,9 @@ def _inputs(table: TrainingTable) -> list[str]:
 def _task(table: TrainingTable) -> list[str]:
     y, name, lines = table.sample.y, table.target.name, []
     if not table.is_whole:
-        lines.append(f"The file is read in blocks. The figures below are of a random {len(y):,} rows.")
+        lines.append(
+            f"The file is read in blocks. These figures are estimated from a random {len(y):,} rows."
+        )
     if table.target.number:
         lines.append(
             f"Task: regression of {name!r}, from {y.min():.6g} to {y.max():.6g}. "

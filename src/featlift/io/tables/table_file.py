@@ -18,7 +18,7 @@ from featlift.errors import InputError, listed, option, require
 from featlift.io.formats.delimited import open_delimited
 from featlift.io.formats.folders import PARQUET_SUFFIXES, parquet_files
 from featlift.io.formats.header import loose_name
-from featlift.io.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, PlainNumbers, Source
+from featlift.io.formats.source import MAX_CELL_LENGTH, Cells, FileOptions, Shortcuts, Source
 from featlift.io.text import plain_suffix
 from featlift.tables.schema.columns import Column
 from featlift.tables.schema.encoder import MAX_COLUMNS
@@ -46,7 +46,7 @@ class TableFile:
         # pandas gives nameless columns these names, so a model fitted through it finds them here too.
         self.names = [name or f"Unnamed: {place}" for place, name in enumerate(self.source.names)]
         self.notes = list(self.source.notes)
-        self._numbers = PlainNumbers()
+        self._shortcuts = Shortcuts()
         self._places: dict[str, list[int]] = defaultdict(list)
         self._loose_places: dict[str, list[int]] = defaultdict(list)
         for place, name in enumerate(self.names):
@@ -71,9 +71,13 @@ class TableFile:
     def where(self, cells: Cells, row: int) -> str:
         return f"{self.source.line_word} {cells.lines[row]:,}"
 
-    def blocks(self) -> Iterator[Cells]:
-        """The rows, less a sheet's empty ones and its totals. No block is empty."""
-        blocks = filter(len, map(self._checked, filter(len, self.source.blocks(self._numbers))))
+    def blocks(self, share: float = 1.0) -> Iterator[Cells]:
+        """The rows, less a sheet's empty ones and its totals. No block is empty.
+
+        If a random `share` of them is enough, a block may hold no more than that.
+        """
+        self._shortcuts.share = share
+        blocks = filter(len, map(self._checked, filter(len, self.source.blocks(self._shortcuts))))
         for cells, following in pairwise(chain(blocks, [None])):
             assert cells is not None
             if following is None and self.source.is_sheet and _ends_in_totals(cells):
@@ -110,8 +114,8 @@ class TableFile:
         """Read later blocks faster, by those of these columns of numbers that need no cleaning in `cells`."""
         if decimal and self.source.separator:
             columns = {place: cells.columns[place][:_TRIED_CELLS] for place in places}
-            self._numbers.decimal = decimal
-            self._numbers.places = [
+            self._shortcuts.decimal = decimal
+            self._shortcuts.numbers = [
                 place
                 for place, text in columns.items()
                 if text.type == pa.string() and plain_numbers(without_gaps(text), decimal) is not None

@@ -89,10 +89,10 @@ def has_no_value(cells: pa.Array, gaps: Collection[str] = GAPS) -> np.ndarray:
     is_null = np.asarray(pc.is_null(cells, nan_is_null=True))
     if cells.type != pa.string() or not gaps:
         return is_null
-    text = pc.utf8_trim_whitespace(cells)
-    suspects = text.filter(pc.is_in(pc.ascii_lower(text), pa.array(gaps))).unique().to_pylist()
-    spelled = pa.array([cell for cell in suspects if is_gap(cell, gaps)], pa.string())
-    return is_null | np.asarray(pc.is_in(text, spelled))
+    distinct = cells.unique()
+    suspects = distinct.filter(pc.is_in(pc.ascii_lower(pc.utf8_trim_whitespace(distinct)), pa.array(gaps)))
+    spelled = [cell for cell in suspects.to_pylist() if is_gap(cell.strip(), gaps)]
+    return is_null | np.asarray(pc.is_in(cells, pa.array(spelled))) if spelled else is_null
 
 
 def _is_quantity(column: Column, cells: pa.Array, spelling: Spelling) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,14 +146,18 @@ class TrainingTable:
         return has_no_value(cells.columns[self._target_place], gaps)
 
     def _survey(self, budget: float) -> Cells:
-        """Count the rows and keep each with the same chance, halving it whenever they outgrow the budget."""
-        rng, chance = np.random.default_rng(0), 1.0
+        """Count the rows and keep each with the same chance, halving it whenever they outgrow the budget.
+
+        Text that is too large for it in any case is only sampled, so its count can be a little off.
+        """
+        size = Path(self.path).stat().st_size if self.file.source.separator else 0
+        rng, chance = np.random.default_rng(0), budget * _SAMPLE_SHARE / size if size > budget else 1.0
         kept: list[Cells] = []
-        for block in self.file.blocks():
+        for block in self.file.blocks(chance):
             is_unlabelled = self._unlabelled(block)
-            self.n_unlabelled += int(is_unlabelled.sum())
-            self.n_rows += int((~is_unlabelled).sum())
-            kept.append(block.without(is_unlabelled | (rng.random(len(block)) >= chance)))
+            self.n_unlabelled += round(is_unlabelled.sum() / block.share)
+            self.n_rows += round((~is_unlabelled).sum() / block.share)
+            kept.append(block.without(is_unlabelled | (rng.random(len(block)) * block.share >= chance)))
             while sum(part.n_bytes for part in kept) > (budget if chance == 1 else budget * _SAMPLE_SHARE):
                 kept = [Cells.joined([part.without(rng.random(len(part)) < 0.5) for part in kept])]
                 chance /= 2

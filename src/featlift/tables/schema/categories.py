@@ -151,8 +151,12 @@ class Codebook:
         known = self._codes
         return [known[text] if text in known else self.code(text) for text in texts]
 
-    def spelling(self, text: str) -> str | None:
-        """The known category, else the text itself, or None for a gap."""
+    def spellings(self, texts: list[str]) -> list[str | None]:
+        """For each, the known category, else the text itself, or None for a gap."""
+        known = self._codes
+        return [text if text in known else self._spelling(text) for text in texts]
+
+    def _spelling(self, text: str) -> str | None:
         code = self.code(text)
         if code < len(self._categories):
             return self._categories[int(code)]

@@ -71,7 +71,7 @@ class Column:
                 return pd.arrays.BooleanArray(values > 0, np.isnan(values))
             return pd.DatetimeIndex(values, tz="UTC").array if self.has_zone else values
         places, texts = factorize(cells, self.name)
-        codes, names = pd.factorize(np.array([*map(self._codebook.spelling, texts), None]))
+        codes, names = pd.factorize(np.array([*self._codebook.spellings(texts), None]))
         return pd.Categorical.from_codes(codes[places], pd.Index(names, dtype=object), validate=False)
 
     def encode(self, cells: Any, usual: np.ndarray | None = None) -> np.ndarray:

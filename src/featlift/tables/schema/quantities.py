@@ -130,7 +130,7 @@ def _from_text(
         irrelevant = Spelling(decimal=".") if column.kind == "date" else Spelling(dates=DAY_FIRST)
         spelling = irrelevant.settled([text], earlier=column.spelling)
     spelling = spelling or Spelling()
-    values = spelled.plain_numbers(text, spelling.decimal) if column.kind == "number" else None
+    values = _plain_values(column.kind, text, spelling)
     has_percent = False
     if values is None:
         text = without_gaps(text)
@@ -145,6 +145,15 @@ def _from_text(
         return np.where(matches(text, "%$"), percentages.as_in_training(values, usual), values)
     is_bare = column.unit == "%" and not has_percent
     return percentages.from_bare_numbers(column.name, values, usual) if is_bare else values
+
+
+def _plain_values(kind: str, text: pa.Array, spelling: Spelling) -> np.ndarray | None:
+    """The quick way, for text that needs no cleaning; else None."""
+    if kind == "number":
+        return spelled.plain_numbers(text, spelling.decimal)
+    if kind == "boolean":
+        return spelled.plain_values(text, pa.bool_(), pa.float64())
+    return spelled.plain_values(text, pa.timestamp("us")) if kind == "date" else None
 
 
 def _parsed(kind: str, text: pa.Array, spelling: Spelling, unit: str) -> np.ndarray:

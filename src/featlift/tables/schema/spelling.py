@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from string import ascii_lowercase
 
 import numpy as np
@@ -122,9 +123,14 @@ def plain_numbers(text: pa.Array, decimal: str = ".") -> np.ndarray | None:
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".") if decimal else text
+    return plain_values(text, pa.float64())
+
+
+def plain_values(text: pa.Array, *types: pa.DataType) -> np.ndarray | None:
+    """The text, cast to each of the types in turn, or None if a cell does not allow that."""
     try:
-        text[:8].cast(pa.float64())  # A cast that fails runs to the end all the same.
-        return np.asarray(text.cast(pa.float64()))
+        text[:8].cast(types[0])  # A cast that fails runs to the end all the same.
+        return np.asarray(reduce(pc.cast, types, text))
     except pa.ArrowInvalid:
         return None
 
@@ -178,10 +184,8 @@ def have_zones(dates: pa.Array) -> bool | None:
 def parse_dates(text: pa.Array, order: str) -> np.ndarray:
     """Instants in UTC. With no `order`, only dates with dots, which put the day first, can be read."""
     for zone in (None, "UTC"):
-        try:
-            return np.asarray(text.cast(pa.timestamp("us", zone)))
-        except pa.ArrowInvalid:
-            continue
+        if (dates := plain_values(text, pa.timestamp("us", zone))) is not None:
+            return dates
     coded = text.dictionary_encode()
     spelled = pd.Series([_year_first(cell, order) for cell in coded.dictionary.to_pylist()], dtype=object)
     spelled = spelled.where(matches(coded.dictionary, DATE))
