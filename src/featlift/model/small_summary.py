@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from featlift.losses.cox import Cox
 from featlift.model import words
 from featlift.model.block import Term
 from featlift.model.model import Model
 
 _MOST_TERMS, _MOST_DIGITS = 500, 9
+_NO_RULE = "No rule was earned: none beat a constant on rows that it had not seen."
 
 
 def is_small(model: Model, terms: list[Term]) -> bool:
@@ -19,22 +21,37 @@ def is_small(model: Model, terms: list[Term]) -> bool:
 
 
 def small_summary(model: Model, terms: list[Term]) -> list[str]:
-    return [words.title(model), *_table(model, terms), *words.notes(model)]
+    lines = [words.title(model), *_table(model, terms), *link_words(model), *words.notes(model)]
+    return lines if terms else [f"{_NO_RULE} Every case gets the same answer.", *lines]
+
+
+def link_words(model: Model) -> list[str]:
+    """How the sum becomes the answer, unless it is that already."""
+    if model.classes is not None and len(model.bias) > 1:
+        return ["A class's probability is exp(its sum), over the total of those for all classes."]
+    if model.classes is not None:
+        return [f"The probability of {model.classes[1]} is 1 / (1 + exp(-sum))."]
+    if isinstance(model.loss, Cox):
+        return ["The hazard is exp(sum) times that of a case whose sum is 0."]
+    return ["The prediction is exp(sum), times any exposure."] * model.loss.takes_exposure
 
 
 def _table(model: Model, terms: list[Term]) -> list[str]:
-    headings = ["weight"]
-    if model.classes is not None and len(model.bias) > 1:
-        headings = list(map(words.printable, model.classes))
-    rows = [
-        ("", model.bias, "(bias)"),
-        *((f"{term.importance:.3g}", term.weights, term.feature) for term in terms),
-    ]
-    cells = [["importance", *headings]]
-    cells += [
-        [importance, *(f"{weight:+.15g}" for weight in np.asarray(weights))]
-        for importance, weights, _ in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    names = ["feature", *(name for _, _, name in rows)]
-    return ["  ".join([*map(str.rjust, row, widths), name]) for row, name in zip(cells, names, strict=True)]
+    weights = np.array([model.bias, *(term.weights for term in terms)])
+    columns = [["importance", "", *(f"{term.importance:.3g}" for term in terms)]]
+    headings = ["weight"] if model.classes is None or len(model.bias) == 1 else model.classes.tolist()
+    for heading, own in zip(headings, weights.T, strict=True):
+        columns.append([words.printable(heading), *(f"{weight:+.15g}" for weight in own)])
+    if terms and model.loss.ratio_name and len(model.bias) == 1:
+        columns.append([model.loss.ratio_name, "", *map(_ratio, weights[1:, 0])])
+    if terms and all(term.rows is not None for term in terms):
+        columns.append(["rows", "", *(f"{term.rows:,}" for term in terms)])
+    aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    names = ["feature", "(bias)", *(term.feature for term in terms)]
+    return ["  ".join(row) for row in zip(*aligned, names, strict=True)]
+
+
+def _ratio(weight: float) -> str:
+    """What one unit of a feature multiplies by. A ratio near 1 gets the digits that tell it from 1."""
+    zeros = int(np.clip(-np.log10(abs(weight) + 1e-300), 0, 9))
+    return f"{np.exp(min(weight, 700)):.{3 + zeros}g}"

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from featlift.tables.rounding import roundest, roundest_dates
 from featlift.tables.rules.grid import Choice, Grid
-from featlift.tables.rules.rounding import roundest, roundest_dates
 from featlift.tables.rules.scan import scan, scan_lanes
 from featlift.tables.schema.columns import Column
 

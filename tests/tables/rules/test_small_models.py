@@ -31,37 +31,6 @@ def patients(rows=900, seed=0):
     return X, score.to_numpy() + 0.5 * rng.normal(size=rows)
 
 
-def read_condition(words, X, fills):
-    """A condition's value, worked out from the printed text alone."""
-    name, rest = re.sub(r" \((or missing|missing as .*)\)$", "", words).split(" ", 1)
-    cells = X[name]
-    if rest in ("is missing", "is known", "is not missing"):
-        return cells.isna() == (rest == "is missing")
-    if listed := re.fullmatch(r"is (not )?(?:in \{(.*)\}|(.*))", rest):
-        items = re.findall(r"'[^']*'|[^, ]+", listed[2] or listed[3])
-        is_listed = cells.astype(str).isin([item.strip("'") for item in items if item != "missing"])
-        return (is_listed | (cells.isna() & ("missing" in items))) != bool(listed[1])
-    value = pd.Timestamp if name == "seen" else float
-    cells = cells.fillna(value(fills[name]))
-    if ramp := re.fullmatch(r"(?:rising|falling) from (\S+) to (\S+)", rest):
-        return ((cells - value(ramp[1])) / (value(ramp[2]) - value(ramp[1]))).clip(0, 1)
-    sign, threshold = rest.split()
-    return cells > value(threshold) if sign == ">" else cells <= value(threshold)
-
-
-def read_scores(summary, X, outputs):
-    lines = summary.splitlines()
-    fills = dict(re.findall(r"(\w+) = ([^,]+)", lines[-1].removesuffix(".")))
-    scores = np.tile(np.array(lines[2].split()[:outputs], float), (len(X), 1))
-    for line in lines[3 : 3 + int(re.search(r"plus (\d+)", lines[0])[1])]:
-        _, *weights, words = line.split(maxsplit=1 + outputs)
-        conditions = words.split(" and ")
-        assert len(conditions) <= 4
-        feature = np.prod([read_condition(condition, X, fills) for condition in conditions], axis=0)
-        scores += feature[:, None] * np.array(weights, float)
-    return scores
-
-
 @pytest.fixture(scope="module", params=["two classes", "three classes", "numbers"])
 def model(request):
     X, score = patients()
@@ -72,13 +41,11 @@ def model(request):
     )
 
 
-def test_the_printed_model_is_the_model(model):
+def test_the_printed_model_is_the_model(model, read_scores):
     X = patients(seed=1)[0]
     X.loc[:20, "ward"], X.loc[10:30, "dose"] = "new", np.nan
     scores, described = model.model_.scores(X), model.describe()
-    np.testing.assert_allclose(
-        read_scores(model.summary(), X, scores.shape[1]), scores, rtol=1e-12, atol=1e-9
-    )
+    np.testing.assert_allclose(read_scores(model.summary(), X), scores, rtol=1e-12, atol=1e-9)
     assert 6 <= len(described) <= 14
     for name, weights in zip(described.feature, described.filter(like="weight").to_numpy(), strict=True):
         line = next(line for line in model.summary().splitlines() if line.endswith(f"  {name}"))
@@ -156,7 +123,7 @@ def test_a_straight_line_takes_one_rule():
 def test_families_without_boxes_give_single_conditions():
     X, score = patients(400)
     model = SupportFeatureRegressor(max_terms=8, families=("columns", "windows")).fit(X, score)
-    assert not model.describe().feature.str.contains(" and ").any()
+    assert {len(rule) for rule in model.model_.blocks[0].rules} == {1}
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
 
 import numpy as np
@@ -12,8 +12,9 @@ import numpy as np
 from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
 from featlift.tables.block import TableBlock, background_of, product_shares, quadrature
-from featlift.tables.rules.conditions import Condition, Products, exact
+from featlift.tables.rules.conditions import Conditions, Products
 from featlift.tables.rules.sql import rule_sql
+from featlift.tables.rules.words import rule_notes, rule_words
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.sql.columns import Addends, SqlColumns
 
@@ -22,10 +23,13 @@ _column_of = attrgetter("column")
 
 @dataclass(frozen=True, eq=False)
 class RuleBlock(TableBlock):
-    """`spreads` are the rules' standard deviations on the training rows."""
+    """`spreads` are the rules' standard deviations on the training rows, and `rows` say on how many each is
+    not zero. Models of format 1 did not count those.
+    """
 
-    rules: tuple[tuple[Condition, ...], ...]
+    rules: tuple[Conditions, ...]
     spreads: np.ndarray
+    rows: tuple[int, ...] = ()
 
     @cached_property
     def _products(self) -> Products:
@@ -38,7 +42,7 @@ class RuleBlock(TableBlock):
             {column: list(own) for column, own in groupby(sorted(rule, key=_column_of), _column_of)}
             for rule in self.rules
         ]
-        slots = max(map(len, grouped))
+        slots = max(1, *map(len, grouped))
         padded = [[*rule.items(), *[(0, [])] * (slots - len(rule))] for rule in grouped]
         factors = [rule[slot] for slot in range(slots) for rule in padded]
         return Products([own for _, own in factors]), np.reshape(
@@ -54,30 +58,15 @@ class RuleBlock(TableBlock):
         return self._products.values(inputs)
 
     def feature_names(self, encoder: TableEncoder) -> list[str]:
-        return [" and ".join(c.words(encoder.columns[c.column]) for c in rule) for rule in self.rules]
+        return [rule_words(rule, encoder) for rule in self.rules]
 
     def terms(self, encoder: TableEncoder) -> list[Term]:
-        rows = zip(
-            self.rules,
-            self.feature_names(encoder),
-            self.spreads * weight_sizes(self.weights),
-            self.weights,
-            strict=True,
-        )
-        return [
-            Term(name, _family(rule), float(importance), weights) for rule, name, importance, weights in rows
-        ]
+        importances = (self.spreads * weight_sizes(self.weights)).tolist()
+        names, families = self.feature_names(encoder), map(_family, self.rules)
+        return list(map(Term, names, families, importances, self.weights, self.rows or repeat(None)))
 
     def notes(self, encoder: TableEncoder) -> list[str]:
-        conditions = sorted((condition for rule in self.rules for condition in rule), key=_column_of)
-        notes = ['A condition is 1 if it holds and 0 if not, and "and" multiplies.']
-        if any(condition.kind == "ramp" for condition in conditions):
-            notes.append(
-                '"Rising" or "falling from a to b" goes evenly from 0 at a to 1 at b, and is level beyond.'
-            )
-        fills = {encoder.columns[c.column]: c.fill for c in conditions if c.uses_fill}
-        listed = ", ".join(f"{column.name} = {exact(column, fill)}" for column, fill in fills.items())
-        return [*notes, f"A missing value counts as: {listed}."] if fills else notes
+        return rule_notes(self.rules, encoder)
 
     def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
         own, means = self._factor_values(inputs), self._factor_values(background_of(encoder)).mean(axis=2)
@@ -92,9 +81,14 @@ class RuleBlock(TableBlock):
         return Attributions(values, means.prod(axis=0) @ self.weights)
 
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
-        means = self._factor_values(background_of(encoder)).mean(axis=2, keepdims=True)
-        own = self._factor_values(np.broadcast_to(values[:, None], (len(values), encoder.n_inputs)))
-        return np.where(self._factors[1][:, :, None] == column, own, means).prod(axis=0).T @ self.weights
+        """A curve over the years cannot show a cycle of days, so the parts of a date are averaged too."""
+        varied = [[own for own in rule if own.column == column and not own.part] for rule in self.rules]
+        fixed = tuple(
+            tuple(c for c in rule if c not in own) for rule, own in zip(self.rules, varied, strict=True)
+        )
+        means = replace(self, rules=fixed)._factor_values(background_of(encoder)).mean(axis=2).prod(axis=0)
+        inputs = np.broadcast_to(values[:, None], (len(values), encoder.n_inputs))
+        return (Products(varied).values(inputs) * means) @ self.weights
 
     def sql(self, columns: SqlColumns) -> Addends:
         return columns.weighted([rule_sql(rule, columns) for rule in self.rules], self.weights)
@@ -105,13 +99,17 @@ class RuleBlock(TableBlock):
             and all(self.rules)
             and self.spreads.shape == self.weights.shape[:1] == (len(self.rules),)
         )
-        require(is_valid, "its rules do not match their weights")
+        require(is_valid and len(self.rows) in (0, len(self.rules)), "its rules do not match their weights")
         for rule in self.rules:
             for condition in rule:
-                condition.check(encoder.n_inputs)
+                condition.check(encoder)
 
 
-def _family(rule: tuple[Condition, ...]) -> str:
+def _family(rule: Conditions) -> str:
     if len(set(map(_column_of, rule))) > 1:
         return "boxes"
-    return "windows" if any(condition.uses_fill for condition in rule) else "columns"
+    return (
+        "windows"
+        if any(condition.uses_fill and condition.kind != "line" for condition in rule)
+        else "columns"
+    )

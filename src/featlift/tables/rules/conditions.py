@@ -1,29 +1,31 @@
-"""A condition on one column: a number from 0 to 1, and the words that say it exactly."""
+"""A condition on one column, as a number for each row. A rule is a product of these."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from featlift.errors import require
 from featlift.jit import compiled
-from featlift.tables.schema.columns import Column
+from featlift.tables.calendar import CALENDAR, calendar_part
+from featlift.tables.schema.encoder import TableEncoder
 
 GAP_CODE = -1
-_KINDS = ("missing", "above", "ramp", "among")  # The first three take as many values as their place.
-_MISSING, _ABOVE, _RAMP, _AMONG = range(4)
-_PLAIN_WORD = re.compile(r"(?!missing$)[\w.+/-]+")
+# Each kind, with the number of its values.
+_KINDS = {"missing": 0, "above": 1, "ramp": 2, "among": None, "excess": 1, "line": 0}
+_MISSING, _ABOVE, _RAMP, _AMONG, _EXCESS, _LINE = range(len(_KINDS))
 
 
 @dataclass(frozen=True)
 class Condition:
-    """By `kind`, x is "missing", "above" a value, on a "ramp" from 0 to 1 between two, or "among" codes.
+    """A test is 1 or 0: by `kind`, whether x is "missing", "above" a value or "among" codes.
 
-    If `is_negated` it is 1 minus that. A gap in a number counts as `fill`, which the words mention
-    if training saw gaps.
+    An amount is a "ramp" from 0 to 1 between two values, the "excess" of x over one, or the "line" x itself.
+    If `is_negated`, an excess is the shortfall, and any other is 1 minus that. A gap in a number counts as
+    `fill`, which the words mention if training saw gaps. Of a date, x may be a `part` in `CALENDAR`.
     """
 
     column: int
@@ -32,50 +34,37 @@ class Condition:
     is_negated: bool = False
     fill: float = 0.0
     saw_gaps: bool = False
+    part: str = ""
 
     @property
     def uses_fill(self) -> bool:
-        return self.kind in ("above", "ramp")
+        return self.kind not in ("missing", "among")
+
+    @property
+    def is_amount(self) -> bool:
+        return self.kind in ("ramp", "excess", "line")
+
+    @property
+    def codes(self) -> list[float]:
+        """The values as encoded cells, where a gap is NaN."""
+        return [np.nan if code == GAP_CODE else code for code in self.values]
 
     @property
     def at_gap(self) -> float:
         return float(self.degrees(np.array([np.nan]))[0])
 
     def degrees(self, cells: np.ndarray) -> np.ndarray:
-        """The condition's value for each cell of its column."""
-        return Products([(replace(self, column=0),)]).values(cells[:, None])[:, 0]
+        """The condition's value for each x."""
+        return Products([(replace(self, column=0, part=""),)]).values(cells[:, None])[:, 0]
 
-    def words(self, column: Column) -> str:
-        if self.kind == "missing":
-            return f"{column.name} is {'known' if self.is_negated else 'missing'}"
-        if self.kind == "among":
-            names = [_category(column, code) for code in self.values]
-            listed = names[0] if len(names) == 1 else f"in {{{', '.join(names)}}}"
-            return f"{column.name} is {'not ' * self.is_negated}{listed}"
-        ends = [exact(column, value) for value in self.values]
-        at_gap = self.at_gap if self.saw_gaps else 0
-        gaps = (
-            ""
-            if at_gap == 0
-            else " (or missing)"
-            if at_gap == 1
-            else f" (missing as {exact(column, self.fill)})"
-        )
-        if self.kind == "ramp":
-            way = (
-                f"falling from {ends[1]} to {ends[0]}"
-                if self.is_negated
-                else f"rising from {ends[0]} to {ends[1]}"
-            )
-            return f"{column.name} {way}{gaps}"
-        if column.kind == "boolean" and self.values == (0,):
-            return f"{column.name} is {not self.is_negated}{gaps}"
-        return f"{column.name} {'<=' if self.is_negated else '>'} {ends[0]}{gaps}"
+    def check(self, encoder: TableEncoder) -> None:
+        message = "a rule of it is not valid"
+        require(self.kind in _KINDS and _KINDS[self.kind] in (None, len(self.values)), message)
+        require(isinstance(self.column, int) and 0 <= self.column < encoder.n_inputs, message)
+        require((np.diff(self.values) > 0).all() and self.part in ("", *CALENDAR), message)
 
-    def check(self, n_columns: int) -> None:
-        is_known = self.kind == "among" or self.kind in _KINDS[len(self.values) : len(self.values) + 1]
-        is_in_range = isinstance(self.column, int) and 0 <= self.column < n_columns
-        require(is_known and is_in_range and (np.diff(self.values) > 0).all(), "a rule of it is not valid")
+
+Conditions: TypeAlias = tuple[Condition, ...]
 
 
 class Products:
@@ -84,18 +73,20 @@ class Products:
     def __init__(self, products: Sequence[Sequence[Condition]]) -> None:
         listed = [(place, condition) for place, product in enumerate(products) for condition in product]
         self._count = len(products)
-        self._forms = np.array(
-            [(place, c.column, _KINDS.index(c.kind), c.is_negated) for place, c in listed], np.int64
-        ).reshape(-1, 4)
+        # The parts of dates are appended to the columns, and counted from the end.
+        self._parts = list(dict.fromkeys((c.column, c.part) for _, c in listed if c.part))
+        self._forms = np.empty((len(listed), 4), np.int64)
         self._numbers = np.full((len(listed), 1 + max([2, *(len(c.values) for _, c in listed)])), np.nan)
-        for numbers, (_, condition) in zip(self._numbers, listed, strict=True):
-            numbers[: 1 + len(condition.values)] = (
-                GAP_CODE if condition.kind == "among" else condition.fill,
-                *condition.values,
-            )
+        for form, numbers, (place, own) in zip(self._forms, self._numbers, listed, strict=True):
+            column = self._parts.index((own.column, own.part)) - len(self._parts) if own.part else own.column
+            form[:] = place, column, list(_KINDS).index(own.kind), own.is_negated
+            numbers[: 1 + len(own.values)] = (GAP_CODE if own.kind == "among" else own.fill, *own.values)
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
         """(rows, products)."""
+        if self._parts:
+            parts = [calendar_part(inputs[:, column], part) for column, part in self._parts]
+            inputs = np.column_stack([inputs, *parts])
         values = np.ones((self._count, len(inputs)))
         _multiply(np.ascontiguousarray(inputs, np.float64), self._forms, self._numbers, values)
         return values.T
@@ -115,20 +106,10 @@ def _multiply(inputs: np.ndarray, forms: np.ndarray, numbers: np.ndarray, values
                 degree = 0.0
                 for place in range(1, numbers.shape[1]):
                     degree += cell == numbers[condition, place]
+            elif kind == _EXCESS:
+                degree = max(low - cell if is_negated else cell - low, 0.0)
+            elif kind == _LINE:
+                degree = cell
             else:
                 degree = 1.0 * (cell > low if kind == _ABOVE else is_gap)
-            values[product, row] *= 1 - degree if is_negated else degree
-
-
-def exact(column: Column, value: float) -> str:
-    """A threshold with all its digits."""
-    text = column.show(value, digits=15)
-    return text if column.kind != "number" or float(text) == value else repr(value)
-
-
-def _category(column: Column, code: float) -> str:
-    """Quoted where it could be mistaken for the words around it."""
-    if code == GAP_CODE:
-        return "missing"
-    name = column.show(code)
-    return name if _PLAIN_WORD.fullmatch(name) else repr(name)
+            values[product, row] *= 1 - degree if is_negated and kind != _EXCESS else degree

@@ -18,11 +18,11 @@ from featlift.linear.glm import fit_glm
 from featlift.losses.targets import Targets
 from featlift.model.model import Model
 from featlift.parallel import thread_map
+from featlift.tables.rounding import to_digits
 from featlift.tables.rules.block import RuleBlock
 from featlift.tables.rules.conditions import Condition, Products
 from featlift.tables.rules.distillation import DistillationTargets
 from featlift.tables.rules.grid import Grid
-from featlift.tables.rules.rounding import to_digits
 from featlift.tables.rules.search import Prices, Search, State
 from featlift.tables.schema.columns import Column
 from featlift.tables.training import TableTraining

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from featlift.tables.rounding import roundest_of
 from featlift.tables.rules.conditions import GAP_CODE, Condition
-from featlift.tables.rules.rounding import roundest, roundest_dates
 from featlift.tables.rules.scan import BINS, Bins
 from featlift.tables.schema.columns import Column
 
@@ -133,7 +132,7 @@ class Grid:
         pick, next_code = line.codes[near[best : best + 2]]
         if pick < next_code:
             return Choice(choice.line, int(pick), choice.is_negated)
-        threshold = _rounder(self._columns[line.column])(cells[near[[best]]], cells[near[[best + 1]]])
+        threshold = roundest_of(self._columns[line.column], cells[near[[best]]], cells[near[[best + 1]]])
         return Choice(choice.line, int(min(pick, high)), choice.is_negated, float(threshold[0]))
 
     def _bins(self, n_rows: int) -> Bins:
@@ -177,15 +176,11 @@ def _shapes(ordered: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray
     bottom, top = max(ordered[0], coarse[0] - 5 * tenth), min(ordered[-1], coarse[-1] + 5 * tenth)
     lows = [*fine[:-1], *coarse[:-1], bottom - tenth, top, ordered[last * 9 // 20]]
     highs = [*fine[1:], *coarse[1:], np.nextafter(bottom, np.inf), top + tenth, ordered[last * 11 // 20]]
-    rounded = _rounder(column)(np.array(lows), np.array(highs))
+    rounded = roundest_of(column, np.array(lows), np.array(highs))
     knots = np.unique(rounded[len(fine) - 1 : -1] if len(fine) > 2 else [])
     cuts = np.union1d(rounded[: len(fine) - 1], knots)
     steps = np.arange(len(cuts)).repeat(2).reshape(-1, 2)
     return cuts, np.vstack([steps, np.searchsorted(cuts, knots)[_pairs(len(knots))]]), float(rounded[-1])
-
-
-def _rounder(column: Column) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    return roundest_dates if column.kind == "date" else roundest
 
 
 @cache

@@ -52,8 +52,13 @@ class ProjectionFeatures:
         return self.projections.values(inputs) - self.projections.offsets
 
     def names(self, encoder: TableEncoder) -> list[str]:
-        sums = zip(self.projections.formulas(encoder), self.projections.offsets, strict=True)
-        return [f"{formula} {'-' if offset > 0 else '+'} {abs(offset):.4g}" for formula, offset in sums]
+        sums = zip(
+            self.projections.formulas(encoder), self.projections.offsets, self.projections.digits, strict=True
+        )
+        return [
+            f"{formula} {'-' if offset > 0 else '+'} {abs(offset):.{digits}g}"
+            for formula, offset, digits in sums
+        ]
 
     def check(self, encoder: TableEncoder) -> None:
         self.projections.check(encoder)
@@ -86,8 +91,14 @@ class ClusterFeatures:
 
     def names(self, encoder: TableEncoder) -> list[str]:
         formulas, about = self.projections.formulas(encoder), "" if self.slopes is None else "about "
-        lefts = [f"{low:.5g} < " if low > -np.inf else "" for low in self.lows]
-        rights = [f" <= {high:.5g}" if high < np.inf else "" for high in self.highs]
+        digits = 1 + self.projections.digits[self.lines]
+        lefts = [
+            f"{low:.{count}g} < " * int(low > -np.inf) for low, count in zip(self.lows, digits, strict=True)
+        ]
+        rights = [
+            f" <= {high:.{count}g}" * int(high < np.inf)
+            for high, count in zip(self.highs, digits, strict=True)
+        ]
         return [
             about + left + formulas[line] + right
             for left, line, right in zip(lefts, self.lines, rights, strict=True)

@@ -15,6 +15,7 @@ from featlift.tables.families.space import GAP, NUMBER
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.sql.columns import Addends, SqlColumns
 from featlift.tables.sql.text import Sql, indicator, number
+from featlift.tables.wording import Wording
 
 WINDOW, LINE = -3, -4
 
@@ -42,15 +43,15 @@ class AdditiveBlock(TableBlock):
         add_products(self.features(inputs), np.ascontiguousarray(self.weights.T), scores)
 
     def feature_names(self, encoder: TableEncoder) -> list[str]:
-        names = []
+        names, wordings = [], {place: Wording.of(encoder, place) for place in set(self.columns.tolist())}
         for place, code, low, high in zip(self.columns, self.codes, self.lows, self.highs, strict=True):
-            column = encoder.columns[place]
+            wording = wordings[place]
             if code == LINE:
-                names.append(column.name)
+                names.append(wording.name)
             elif code in (NUMBER, WINDOW):
-                names.append(f"{column.name} from {column.show(low)} to {column.show(high)}")
+                names.append(wording.window(low, high))
             else:
-                names.append(f"{column.name} is {column.show(np.nan if code == GAP else code)}")
+                names.append(wording.among([np.nan if code == GAP else code]).text)
         return names
 
     def terms(self, encoder: TableEncoder) -> list[Term]:

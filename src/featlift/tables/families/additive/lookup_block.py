@@ -9,15 +9,12 @@ import numpy as np
 from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
 from featlift.tables.block import GroupedBlock
+from featlift.tables.calendar import CALENDAR, calendar_part
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.sql.columns import Addends, SqlColumns
 from featlift.tables.sql.text import case, number
+from featlift.tables.wording import Wording
 
-CALENDAR = {
-    "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
-    "month": tuple(map(str, range(1, 13))),
-    "hour": tuple(map(str, range(24))),
-}
 _DESCRIBED = 8
 
 
@@ -43,10 +40,9 @@ class LookupBlock(GroupedBlock):
         scores += self._scores(inputs[:, self.column])
 
     def feature_names(self, encoder: TableEncoder) -> list[str]:
-        column = encoder.columns[self.column]
-        if self.key == "category":
-            return [f"{column.name} is {category}" for category in column.categories]
-        return [f"{self.key} of {column.name} is {name}" for name in CALENDAR[self.key]]
+        wording = Wording.of(encoder, self.column, "" if self.key == "category" else self.key)
+        keys = CALENDAR[self.key] if wording.part else wording.column.categories
+        return [wording.among([code]).text for code in range(len(keys))]
 
     def terms(self, encoder: TableEncoder) -> list[Term]:
         names, column = self.feature_names(encoder), encoder.columns[self.column]
@@ -87,10 +83,5 @@ class LookupBlock(GroupedBlock):
 
 def key_places(values: np.ndarray, key: str, count: int) -> np.ndarray:
     """Each value's place among `count` keys; a gap or an unknown category gets `count` itself."""
-    is_gap = np.isnan(values)
-    values = np.where(is_gap, 0, values)
-    if key != "category":
-        hours = np.floor(values * 24 + 1e-6).astype(np.int64)
-        months = hours.astype("datetime64[h]").astype("datetime64[M]").astype(np.int64)
-        values = {"hour": hours, "weekday": hours // 24 + 3, "month": months}[key] % count
-    return np.where(is_gap, count, np.clip(values, 0, count)).astype(np.intp)
+    values = values if key == "category" else calendar_part(values, key)
+    return np.where(np.isnan(values), count, np.clip(values, 0, count)).astype(np.intp)

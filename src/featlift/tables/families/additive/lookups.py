@@ -12,7 +12,8 @@ import numpy as np
 
 from featlift.model.block import summed_scores
 from featlift.tables.block import spread_of
-from featlift.tables.families.additive.lookup_block import CALENDAR, LookupBlock, key_places
+from featlift.tables.calendar import CALENDAR
+from featlift.tables.families.additive.lookup_block import LookupBlock, key_places
 from featlift.tables.families.space import MAX_INDICATORS
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.training import TableTraining

@@ -42,6 +42,12 @@ class Projections:
     def offsets(self) -> np.ndarray:
         return np.where(self.space.codes == NUMBER, self.space.shifts, 0) @ self.coefficients
 
+    @cached_property
+    def digits(self) -> np.ndarray:
+        """Those that each is printed with: more on a column far from zero, such as a day number."""
+        remoteness = abs(np.where(self.space.codes == NUMBER, self.space.shifts, 0)) @ abs(self.coefficients)
+        return 4 + np.log10(1 + remoteness / (np.linalg.norm(self.directions, axis=0) + 1e-300)).astype(int)
+
     def values(self, inputs: np.ndarray) -> np.ndarray:
         return self.space.points(inputs) @ self.directions + self.offsets
 
@@ -52,10 +58,12 @@ class Projections:
             for name, code in zip(self.space.names(encoder), self.space.codes, strict=True)
         ]
         formulas = []
-        for direction, coefficients in zip(self.directions.T, self.coefficients.T, strict=True):
+        for direction, coefficients, digits in zip(
+            self.directions.T, self.coefficients.T, self.digits, strict=True
+        ):
             count = np.count_nonzero(direction)
             shown = np.sort(np.argsort(-np.abs(direction), kind="stable")[: min(count, _SPELLED_COLUMNS)])
-            parts = "".join(_signed(coefficients[place], names[place]) for place in shown)
+            parts = "".join(_signed(coefficients[place], names[place], digits) for place in shown)
             rest = f" + {count - len(shown)} more" if count > len(shown) else ""
             formulas.append(parts.removeprefix(" + ").lstrip() + rest)
         return formulas
@@ -76,6 +84,6 @@ def subspace(space: Space, kept: np.ndarray) -> Space:
     return replace(space, **{field: getattr(space, field)[kept] for field in fields})
 
 
-def _signed(coefficient: float, name: str) -> str:
-    size = f"{abs(coefficient):.4g}"
+def _signed(coefficient: float, name: str, digits: int) -> str:
+    size = f"{abs(coefficient):.{digits}g}"
     return f" {'-' if coefficient < 0 else '+'} {name if size == '1' else f'{size}*{name}'}"

@@ -15,6 +15,7 @@ from featlift.tables.families.bins import find_bins
 from featlift.tables.families.trees import conditions as boxes
 from featlift.tables.families.trees.trees import Trees, add_leaf_values, find_leaves
 from featlift.tables.schema.encoder import TableEncoder
+from featlift.tables.wording import Phrase, Wording, all_of
 
 _DESCRIBED_BOXES = 12
 _BOXES_AT_ONCE = 256
@@ -58,18 +59,17 @@ class BoxBlock(GroupedBlock):
 
     def _names(self, leaves: np.ndarray, encoder: TableEncoder) -> list[str]:
         starts, columns, masks = self.conditions
-        has_gaps = np.isnan(background_of(encoder)[-1])
+        wordings = [Wording.of(encoder, source) for source in self.sources]
 
         @cache
-        def in_words(column: int, mask: bytes) -> str:
-            source, bits = self.sources[column], np.frombuffer(mask, np.uint64)
+        def in_words(column: int, mask: bytes) -> Phrase:
             return boxes.condition_in_words(
-                encoder.columns[source], self.edges[column], bits, has_gaps[source]
+                wordings[column], self.edges[column], np.frombuffer(mask, np.uint64)
             )
 
         paths = (reversed(range(starts[leaf], starts[leaf + 1])) for leaf in leaves)
         return [
-            " and ".join(in_words(columns[i], masks[i].tobytes()) for i in path) or "always" for path in paths
+            all_of([in_words(columns[i], masks[i].tobytes()) for i in path]) or "always" for path in paths
         ]
 
     def terms(self, encoder: TableEncoder) -> list[Term]:

@@ -10,7 +10,7 @@ from featlift.jit import compiled
 from featlift.simd import u64
 from featlift.tables.block import product_shares
 from featlift.tables.families.trees.trees import Routes, goes_right
-from featlift.tables.schema.columns import Column
+from featlift.tables.wording import Phrase, Wording
 
 _NAMED_CATEGORIES = 6
 
@@ -97,33 +97,25 @@ def bits_of(masks: np.ndarray) -> np.ndarray:
     return np.unpackbits(masks.astype("<u8").view(np.uint8), axis=-1, bitorder="little").astype(bool)
 
 
-def condition_in_words(column: Column, edges: np.ndarray, mask: np.ndarray, has_gaps: bool) -> str:
-    """Gaps are mentioned only for a column that has them."""
+def condition_in_words(wording: Wording, edges: np.ndarray, mask: np.ndarray) -> Phrase:
+    """Gaps, and rare or unseen categories, are mentioned only for a column that has them."""
     edges = edges[np.isfinite(edges)]
     bits = bits_of(mask)
-    inside = bits[1 : len(edges) + 2]
-    if not inside.any():
-        return f"{column.name} is missing"
-    if inside.all():
-        return f"{column.name} is not missing"
-    words = _categories(column, inside) if column.is_category else _interval(column, edges, inside)
-    return f"({words} or missing)" if has_gaps and bits[0] else words
-
-
-def _interval(column: Column, edges: np.ndarray, inside: np.ndarray) -> str:
+    inside, takes_gaps = bits[1 : len(edges) + 2], bool(bits[0])
+    if inside.all() or not inside.any():
+        return wording.gap(is_negated=bool(inside.any()))
+    if wording.column.is_category:
+        return _categories(wording, inside, takes_gaps)
     first, last = np.flatnonzero(inside)[[0, -1]]
-    if column.kind == "boolean":
-        return f"{column.name} is {bool(first)}"
-    if last == len(edges):
-        return f"{column.name} > {column.show(edges[first - 1], 5)}"
-    below = f"{column.name} <= {column.show(edges[last], 5)}"
-    return f"{column.show(edges[first - 1], 5)} < {below}" if first else below
+    above = wording.rounded(edges[first - 1], edges) if first else -np.inf
+    up_to = wording.rounded(edges[last], edges) if last < len(edges) else np.inf
+    return wording.interval(above, up_to).or_missing(wording.has_gaps and takes_gaps)
 
 
-def _categories(column: Column, inside: np.ndarray) -> str:
-    """Name the side without the last bin, which holds all rare and unseen categories."""
-    codes = np.flatnonzero(inside != inside[-1])
-    names = ", ".join(column.show(code) for code in codes[:_NAMED_CATEGORIES])
-    names += f", and {len(codes) - _NAMED_CATEGORIES} more" if len(codes) > _NAMED_CATEGORIES else ""
-    verb = "is not" if inside[-1] else "is"
-    return f"{column.name} {verb} {names}" if len(codes) == 1 else f"{column.name} {verb} one of {{{names}}}"
+def _categories(wording: Wording, inside: np.ndarray, takes_gaps: bool) -> Phrase:
+    """The last bin holds all rare and unseen categories. With it inside, those outside may be named."""
+    named, has_rare = inside[:-1], (wording.usual >= len(inside) - 1).any()
+    is_negated = bool(inside[-1] and (has_rare or not 0 < named.sum() <= len(named) / 2))
+    gaps = [np.nan] * (wording.has_gaps and takes_gaps != is_negated)
+    codes = np.flatnonzero(named != is_negated).tolist()
+    return wording.among(codes + gaps, is_negated, _NAMED_CATEGORIES)

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from featlift.tables.schema.columns import Column
 
 _SECONDS_PER_DAY = 86_400
 _DATE_UNITS = ("s", "m", "h", "D", "M", "Y")
+
+
+def roundest_of(column: Column, low: ArrayLike, high: ArrayLike) -> np.ndarray:
+    return (roundest_dates if column.kind == "date" else roundest)(np.asarray(low), np.asarray(high))
 
 
 def roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
