@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from featlift import InputError, blas
-from featlift.parallel import thread_count, thread_map, using_threads
+from featlift.parallel import at_most_threads, thread_count, thread_map, using_threads
 
 
 def blas_threads():
@@ -100,6 +100,14 @@ def test_results_are_freed_without_waiting_for_the_garbage_collector():
         assert result() is None
     finally:
         gc.enable()
+
+
+def test_a_stretch_of_work_can_use_fewer_threads_but_not_more():
+    with threadpool_limits(3), using_threads():
+        for most, expected in ((2, 2), (5, 3)):
+            with at_most_threads(most):
+                assert thread_count() == expected
+        assert thread_count() == 3
 
 
 def test_zero_jobs_is_refused():

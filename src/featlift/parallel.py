@@ -11,7 +11,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -87,12 +87,23 @@ def using_threads(n_jobs: int | None = None) -> Iterator[None]:
     with _serial_blas.held() as in_process, blas.serial_in_thread() as in_thread, ExitStack() as undo:
         allowed = min(in_process + in_thread, default=os.cpu_count() or 1)
         wanted = allowed if n_jobs is None else n_jobs if n_jobs > 0 else allowed + 1 + n_jobs
-        size = max(1, min(allowed, wanted))
-        token = _team.set(_Team(size, threading.Semaphore(size - 1), undo))
-        try:
+        with _in_team(max(1, min(allowed, wanted)), undo):
             yield
-        finally:
-            _team.reset(token)
+
+
+def at_most_threads(count: int) -> AbstractContextManager[None]:
+    """Within `using_threads`, use no more than that many of its threads for a while."""
+    team = _team.get()
+    return _in_team(count, team.undo) if team and count < team.size else nullcontext()
+
+
+@contextmanager
+def _in_team(size: int, undo: ExitStack) -> Iterator[None]:
+    token = _team.set(_Team(size, threading.Semaphore(size - 1), undo))
+    try:
+        yield
+    finally:
+        _team.reset(token)
 
 
 def thread_count() -> int:

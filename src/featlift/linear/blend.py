@@ -63,10 +63,10 @@ def _derivatives(stack: np.ndarray, scores: np.ndarray, targets: Targets) -> tup
     (gradients, diagonal), coupling = targets.derivatives(scores), targets.loss.coupling(scores)
     flat, weights = stack.reshape(len(stack), -1), targets.weights[:, None]
     diagonal = diagonal if coupling is None else weights * coupling
-    curved = stack * diagonal
-    mixed = np.einsum("fnk->fk", curved)
+    mixed = np.einsum("fnk,nk->fk", stack, diagonal)
+    among = [flat @ (score * diagonal).ravel() for score in stack]  # All at once would copy the stack.
     hessian = np.diag(np.append(np.zeros(len(stack)), np.einsum("nk->k", diagonal)))
-    hessian[: len(stack)] = np.hstack([curved.reshape(flat.shape) @ flat.T, mixed])
+    hessian[: len(stack)] = np.hstack([among, mixed])
     hessian[len(stack) :, : len(stack)] = mixed.T
     if coupling is not None:
         expected = np.hstack([np.einsum("fnk,nk->nf", stack, coupling), coupling])

@@ -11,11 +11,13 @@ import pandas as pd
 from featlift.errors import numbering_rows
 from featlift.losses.targets import Targets
 from featlift.model.model import Model
+from featlift.parallel import at_most_threads
 from featlift.tables.default import fit_default
 from featlift.tables.families import stages
 from featlift.tables.rules.fitting import fit_small
 from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
+from featlift.tables.streaming.budget import bytes_per_row
 from featlift.tables.streaming.refinement import Reader, Stream
 from featlift.tables.streaming.sample import take_sample
 from featlift.tables.streaming.sources import LocalSource, Part, Source
@@ -29,7 +31,12 @@ from featlift.training.stacking import Candidate
 def fit_table(rows: Part | Source, outcome: Outcome, settings: Settings) -> Model:
     """Fit on all rows if the budget holds them; else on a sample, refined by one pass over all."""
     training = _prepare(rows, outcome, settings)
-    outcome = training.outcome
+    with at_most_threads(settings.budget.threads(training.targets.n_outputs)):
+        return _fit_prepared(training)
+
+
+def _fit_prepared(training: TableTraining) -> Model:
+    outcome, settings = training.outcome, training.settings
     if settings.max_terms:
         model = fit_small(training, teach=lambda: fit_default(replace(training, stream=None)))
         shift, scale = outcome.score_unit
@@ -46,17 +53,20 @@ def _fit_noise(training: TableTraining, sizes: Targets) -> Candidate:
 
 
 def _prepare(rows: Part | Source, outcome: Outcome, settings: Settings) -> TableTraining:
+    budget, has_classes = settings.budget, isinstance(outcome, Classes)
     head, n_rows = (rows, len(rows)) if isinstance(rows, Part) else (rows.head(), rows.n_rows)
-    has_classes = isinstance(outcome, Classes)
-    n_outputs = min(len(pd.unique(head.labels)), MAX_CLASSES) if has_classes else 1
-    size = settings.budget.rows(head.table, n_outputs, n_rows)
-    if isinstance(rows, Part) and len(rows) <= size:
+    row_bytes = bytes_per_row(head.table)
+    n_outputs = min(len(pd.unique(head.labels)), MAX_CLASSES) if has_classes and head is rows else 1
+    del head  # It would keep its whole block in memory.
+    budget.require_room(row_bytes, n_outputs, n_rows)
+    if isinstance(rows, Part) and len(rows) <= budget.rows(row_bytes, n_outputs):
         return _encode(rows, rows.weights, outcome, settings)
     source = LocalSource(rows.pieces, n_rows) if isinstance(rows, Part) else rows
-    sample = take_sample(source, size, has_classes, settings.seed)
+    sample = take_sample(source, partial(budget.rows, row_bytes), has_classes, settings.seed)
+    budget.require_room(row_bytes, max(1, len(sample.totals)), sample.n_rows)
     part = sample.joined()
     sample.pieces.clear()
-    if sample.n_rows <= size:
+    if sample.n_rows == len(part):
         return _encode(part, part.weights, outcome, settings)
     training = _encode(
         part, part.weights * sample.corrections(part), outcome, settings, len(part) / sample.n_rows

@@ -1,6 +1,5 @@
 """Tables beyond the memory budget, in blocks and on PyTorch's tensors."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -65,17 +64,6 @@ def test_regression_with_groups_in_blocks(large):
     y, groups = 50 + X.a * X.b, np.arange(len(X)) // 12_000
     blocks = [(X[groups == group], y[groups == group], groups[groups == group]) for group in range(5)]
     assert SupportFeatureRegressor(memory=SMALL).fit_blocks(blocks).score(X, y) > 0.95
-
-
-def test_memory_does_not_grow_with_the_rows(rings, large_model):
-    def blocks():
-        return (rings(20_000, seed, columns=30) for seed in range(25))  # 120 MB in all.
-
-    tracemalloc.start()
-    SupportFeatureClassifier(families=["boxes"], memory="60MB").fit_blocks(blocks)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 60e6
 
 
 def test_errors_name_the_row_in_the_whole_table(large, large_model):

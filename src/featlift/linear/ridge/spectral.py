@@ -33,7 +33,9 @@ def fit_ridge(
     scaled = (features - centre) * np.sqrt(targets.weights)[:, None]
     spectrum, axes = _positive_spectrum(scaled.T @ scaled)
     axes = axes / np.sqrt(spectrum)
-    fit = _best_fit(scaled @ axes, spectrum, targets, penalties, judge)
+    basis = scaled @ axes
+    del scaled
+    fit = _best_fit(basis, spectrum, targets, penalties, judge)
     weights = axes @ (fit.weights * spectrum[:, None])
     return replace(fit, weights=weights, bias=fit.bias - centre @ weights)
 
@@ -68,18 +70,22 @@ def _best_fit(
     projected = basis.T @ centred
     penalties = penalties * (spectrum.sum() / len(basis) or 1.0)
     # The bias is one more direction, which no penalty shrinks.
-    full_basis = np.hstack([basis, root / np.linalg.norm(root)])
+    level = root / np.linalg.norm(root)
     shrinks = np.vstack([spectrum[:, None] / (spectrum[:, None] + penalties), np.ones(len(penalties))])
-    leverages = full_basis**2 @ shrinks
-    fits, lonely = [], lonely_rows(targets)
-    for penalty, shrink, leverage in zip(penalties, shrinks.T, leverages.T, strict=True):
+    leverages = basis**2 @ shrinks[:-1] + level**2
+    lonely = lonely_rows(targets)
+
+    def fit_at(penalty: float, shrink: np.ndarray, leverage: np.ndarray) -> RidgeFit:
         residuals = centred - basis @ (shrink[:-1, None] * projected)
         if targets.groups is None or not np.ptp(targets.groups):  # A sample may hold just one group.
             residuals = residuals / (1 - leverage[:, None])
         else:
-            residuals = left_out_residuals(full_basis * np.sqrt(shrink), residuals, targets.groups)
+            hat_root = np.hstack([basis, level])
+            hat_root *= np.sqrt(shrink)
+            residuals = left_out_residuals(hat_root, residuals, targets.groups)
         held_out = excuse(targets.values - residuals / root, lonely, targets)
         weights = projected / (spectrum[:, None] + penalty)
         loss = judge(held_out, targets)
-        fits.append(RidgeFit(weights, mean, held_out, loss, float(penalty), float(shrink.sum())))
-    return min(fits, key=lambda fit: fit.loss)
+        return RidgeFit(weights, mean, held_out, loss, float(penalty), float(shrink.sum()))
+
+    return min(map(fit_at, penalties, shrinks.T, leverages.T), key=lambda fit: fit.loss)

@@ -110,6 +110,7 @@ class _Plan:
 
 def _is_the_truth(simple: State, labels: Targets, teacher_loss: float) -> bool:
     """Whether rules beat the teacher even with their prices paid, or explain every label at a low price."""
+    labels = labels[: len(simple.fit.residuals)]  # With many classes, fewer rows are searched.
     total = labels.weights.sum()
     misses = np.abs(simple.fit.residuals).max(axis=1) / labels.weights
     is_flawless = misses.max() < (0.5 if labels.has_classes else np.sqrt(_LEAST_NOISE))

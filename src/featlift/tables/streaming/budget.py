@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 
 import pandas as pd
@@ -11,11 +13,18 @@ import pandas as pd
 from featlift.errors import require
 from featlift.tables.schema.frames import Table
 
+LEAST_ROWS_OF_A_CLASS = 3
+
 _MOST_SAMPLED_ROWS = 300_000
 _LEAST_SAMPLED_ROWS = 1000
 # Rows get this share. The rest is for the kernels' matrices, the trees and the block being read.
 _ROWS_SHARE = 0.6
 _FIXED_BYTES = 40_000_000
+_THREAD_BYTES, _THREAD_CLASS_BYTES = 100_000_000, 500_000
+# What each class adds, as measured: for the first trees and the search for bandwidths, whatever the rows;
+# for each row; and for each row that every family scores, which stacking then copies.
+_CLASS_BYTES, _CLASS_ROW_BYTES, _CLASS_SCORE_BYTES = 150_000, 60, 140
+_ALWAYS_SCORED = 4000
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 
 
@@ -45,16 +54,45 @@ class Budget:
         """The most float32 values in the leaves of an ensemble, which is copied a few times."""
         return int(0.1 * self.size / 12)
 
-    def rows(self, table: Table, n_outputs: int, n_rows: int | None) -> int:
-        """How many rows like `table`'s to sample. Refuses a budget that holds too few."""
-        dtypes = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype] * table.shape[1]
-        texts = sum(dtype.kind not in "biufmM" for dtype in dtypes)
-        row_bytes = 44 * table.shape[1] + 80 * texts + 80 * n_outputs + 150
-        least = min(_LEAST_SAMPLED_ROWS, n_rows or _LEAST_SAMPLED_ROWS)
-        needed = _FIXED_BYTES + least * row_bytes / _ROWS_SHARE
+    @property
+    def design_cells(self) -> int:
+        """The rows times features that suit a ridge, which holds three float64 copies. Twice that fits."""
+        return int(0.3 * self.size / 40)
+
+    def threads(self, n_outputs: int) -> int:
+        """The most threads. Each fits a family of its own, and the allocator keeps what each has freed."""
+        return max(1, int(self.size / (_THREAD_BYTES + n_outputs * _THREAD_CLASS_BYTES)))
+
+    def rows(self, row_bytes: int, n_outputs: int) -> int:
+        """How many rows to sample: never fewer than a fit needs, for which `require_room` checks."""
+        sizes = range(_least_rows(n_outputs), _MOST_SAMPLED_ROWS + 1)
+        return sizes[max(0, bisect(sizes, self.size, key=partial(_needed, row_bytes, n_outputs)) - 1)]
+
+    def require_room(self, row_bytes: int, n_outputs: int, n_rows: int | None) -> None:
+        """Refuse a budget that holds too few of the table's rows."""
+        least = _least_rows(n_outputs)
+        needed = _needed(row_bytes, n_outputs, min(least, n_rows or least))
+        parts = "columns or classes" if n_outputs > 2 else "columns"
         require(
             needed <= self.size,
             f"This table needs a memory budget of at least {needed / 1e6 + 0.5:,.0f} MB, and has "
-            f"{self.size / 1e6:,.0f} MB. Raise `memory`, or use fewer columns.",
+            f"{self.size / 1e6:,.0f} MB. Raise `memory`, or use fewer {parts}.",
         )
-        return min(_MOST_SAMPLED_ROWS, round((self.size - _FIXED_BYTES) * _ROWS_SHARE / row_bytes))
+
+
+def bytes_per_row(table: Table) -> int:
+    """What a fit holds for each row like the table's, apart from its targets and scores."""
+    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype] * table.shape[1]
+    texts = sum(dtype.kind not in "biufmM" for dtype in dtypes)
+    return 44 * table.shape[1] + 80 * texts + 150
+
+
+def _least_rows(n_outputs: int) -> int:
+    return max(_LEAST_SAMPLED_ROWS, LEAST_ROWS_OF_A_CLASS * n_outputs)
+
+
+def _needed(row_bytes: int, n_outputs: int, n_rows: int) -> float:
+    """The budget that a sample of that many rows takes."""
+    n_scored = min(n_rows, max(_ALWAYS_SCORED, n_rows // 5))
+    of_rows = n_rows * (row_bytes + n_outputs * _CLASS_ROW_BYTES) + n_scored * n_outputs * _CLASS_SCORE_BYTES
+    return _FIXED_BYTES + n_outputs * _CLASS_BYTES + of_rows / _ROWS_SHARE

@@ -16,7 +16,7 @@ from featlift.model.model import Model
 from featlift.parallel import slices, using_threads
 from featlift.shuffles import shuffles_in
 from featlift.tables.streaming.dask_partitions import delayed_parts, lined_up, partitions
-from featlift.tables.streaming.sources import Part, Result
+from featlift.tables.streaming.sources import Part, Result, folded
 
 _FAN_IN = 8
 _UNORDERED = (
@@ -44,10 +44,13 @@ class DaskSource:
         return self.parts[0][:1000].compute()
 
     def reduce(
-        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
+        self,
+        function: Callable[[Part], Result],
+        combine: Callable[[Result, Result], Result],
+        n_outputs: int = 1,
     ) -> Result:
         delayed = import_extra("dask", "dask").delayed
-        work = partial(_over_pieces, function, combine)
+        work = partial(_over_pieces, function, combine, n_outputs)
         shared = delayed(work, traverse=False)  # It travels once to a worker.
         results = [delayed(_call)(shared, part) for part in self.parts]
         while len(results) > 1:
@@ -60,10 +63,13 @@ def _call(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _over_pieces(
-    function: Callable[[Part], Result], combine: Callable[[Result, Result], Result], part: Part
+    function: Callable[[Part], Result],
+    combine: Callable[[Result, Result], Result],
+    n_outputs: int,
+    part: Part,
 ) -> Result:
     with using_threads(1):  # Dask has a task on each core already.
-        return reduce(combine, map(function, part.pieces()))
+        return folded(combine, map(function, part.pieces(n_outputs)))
 
 
 def apply_lazily(

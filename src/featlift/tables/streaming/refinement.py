@@ -89,7 +89,9 @@ class Stream:
         return replace(self, reader=replace(self.reader, outcome=outcome, start=start))
 
     def totals(self, accumulators: list[GradientAccumulator]) -> list[Totals]:
-        return self.source.reduce(partial(self.reader.totals, accumulators), _added)
+        classes = self.reader.outcome.classes
+        n_outputs = 1 if classes is None else len(classes)
+        return self.source.reduce(partial(self.reader.totals, accumulators), _added, n_outputs)
 
 
 def _added(first: list[Totals], second: list[Totals]) -> list[Totals]:

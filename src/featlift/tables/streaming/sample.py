@@ -7,6 +7,7 @@ the lowest few of each class, so that no rare class is lost.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,11 +16,12 @@ import pandas as pd
 
 from featlift.errors import numbering_rows, require
 from featlift.tables.schema.frames import stacked
+from featlift.tables.streaming.budget import LEAST_ROWS_OF_A_CLASS
 from featlift.tables.streaming.sources import Part, Source
 from featlift.training.hashing import hash_rows
 from featlift.training.labels import MAX_CLASSES, factorize
 
-_ROWS_OF_EACH_CLASS = 200
+_MOST_ROWS_RESERVED = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +32,14 @@ class Sample:
     totals: Counter[Any]
     n_rows: int
 
+    def vector(self, name: str) -> Any:
+        """One of the pieces' fields, for all their rows."""
+        parts = [getattr(piece, name) for piece in self.pieces]
+        return None if parts[0] is None else np.concatenate(parts)
+
     def joined(self) -> Part:
-        pieces = [piece for piece in self.pieces if len(piece)]
-        table = stacked([piece.table for piece in pieces])
-
-        def vector(name: str) -> Any:
-            parts = [getattr(piece, name) for piece in pieces]
-            return None if parts[0] is None else np.concatenate(parts)
-
-        return Part(table, *map(vector, ("labels", "weights", "groups", "numbers")))
+        table = stacked([piece.table for piece in self.pieces])
+        return Part(table, *map(self.vector, ("labels", "weights", "groups", "numbers")))
 
     def corrections(self, rows: Part) -> np.ndarray:
         """Factors for the sampled rows' weights that give each class its share of the whole."""
@@ -51,9 +52,12 @@ class Sample:
 
 @dataclass
 class _Sampler:
-    """`bound` is a key that no row of the sample exceeds, unless its class is rare."""
+    """`bound` is a key that no row of the sample exceeds, unless its class is rare.
 
-    size: int
+    The sample shrinks as more classes turn up, so its size too is the same for any order of the rows.
+    """
+
+    size_for: Callable[[int], int]
     are_classes: bool
     seed: int
     bound: float
@@ -64,47 +68,51 @@ class _Sampler:
 
     def of(self, part: Part) -> Sample:
         totals: Counter[Any] = Counter()
-        codes = np.zeros(len(part), np.intp)
         if self.are_classes:
             with numbering_rows(part.numbers):
                 codes, classes = factorize(part.labels, "label")
             totals.update(dict(zip(classes.tolist(), np.bincount(codes, part.weights), strict=True)))
-        return Sample([part[self._kept(self.keys(part.numbers), codes)]], totals, len(part))
-
-    def _kept(self, keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        is_kept = keys <= self.bound
-        if self.are_classes:
-            quota = min(_ROWS_OF_EACH_CLASS, max(3, self.size // MAX_CLASSES))
-            is_short = np.bincount(codes, is_kept) < quota
-            rows = np.flatnonzero(is_short[codes])
-            rows = rows[np.lexsort((keys[rows], codes[rows]))]
-            is_kept[rows[np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows]) < quota]] = True
-        return is_kept
+        return self.pruned(Sample([part], totals, len(part)))
 
     def merged(self, first: Sample, second: Sample) -> Sample:
         totals = first.totals.copy()
         totals.update(second.totals)
-        require(
-            len(totals) <= MAX_CLASSES, f"The target has over {MAX_CLASSES:,} classes. Is it an identifier?"
-        )
         sample = Sample(first.pieces + second.pieces, totals, first.n_rows + second.n_rows)
-        return self.pruned(sample) if sum(map(len, sample.pieces)) > 1.5 * self.size else sample
+        return self.pruned(sample) if sum(map(len, sample.pieces)) > 1.5 * self._size(sample) else sample
 
-    def pruned(self, sample: Sample) -> Sample:
-        keys = self.keys(np.concatenate([piece.numbers for piece in sample.pieces]))
-        if len(keys) > self.size:
-            self.bound = min(self.bound, np.partition(keys, self.size - 1)[self.size - 1])
-        labels = np.concatenate([piece.labels for piece in sample.pieces])
-        codes = pd.factorize(labels)[0] if self.are_classes else np.zeros(len(labels), np.intp)
-        kept = np.split(self._kept(keys, codes), np.cumsum(list(map(len, sample.pieces)))[:-1])
-        return replace(
-            sample,
-            pieces=[piece[rows] for piece, rows in zip(sample.pieces, kept, strict=True) if rows.any()],
-        )
+    def _size(self, sample: Sample) -> int:
+        count = len(sample.totals)
+        require(count <= MAX_CLASSES, f"The target has over {MAX_CLASSES:,} classes. Is it an identifier?")
+        return self.size_for(max(1, count))
+
+    def pruned(self, sample: Sample, is_final: bool = False) -> Sample:
+        """The rows that the sample may yet need. In the end, those of rare classes displace others."""
+        size, keys = self._size(sample), self.keys(sample.vector("numbers"))
+        if len(keys) > size:
+            self.bound = min(self.bound, np.partition(keys, size - 1)[size - 1])
+        if self.are_classes:
+            keys[self._first_of_each_class(sample, keys, size)] = -1
+        is_kept = keys <= self.bound
+        if is_final:
+            is_kept[np.argsort(keys)[size:]] = False
+        kept = np.split(is_kept, np.cumsum(list(map(len, sample.pieces)))[:-1])
+        pieces = [piece[rows] for piece, rows in zip(sample.pieces, kept, strict=True) if rows.any()]
+        return replace(sample, pieces=pieces)
+
+    def _first_of_each_class(self, sample: Sample, keys: np.ndarray, size: int) -> np.ndarray:
+        """The rows that a class keeps however rare it is. Those that weigh something come first."""
+        quota = int(np.clip(size // MAX_CLASSES, LEAST_ROWS_OF_A_CLASS, _MOST_ROWS_RESERVED))
+        codes, is_idle = pd.factorize(sample.vector("labels"))[0], sample.vector("weights") == 0
+        is_early = (keys <= self.bound) & ~is_idle
+        rows = np.flatnonzero(is_early | (np.bincount(codes, is_early) < quota)[codes])
+        rows = rows[np.lexsort((keys[rows], is_idle[rows], codes[rows]))]
+        return rows[np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows]) < quota]
 
 
-def take_sample(source: Source, size: int, are_classes: bool, seed: int) -> Sample:
+def take_sample(source: Source, size_for: Callable[[int], int], are_classes: bool, seed: int) -> Sample:
+    """`size_for` gives the sample's size from the number of classes, which is 1 for other outcomes."""
     # Knowing the number of rows, workers can drop nearly all that will not be kept.
-    bound = (size + 10 * size**0.5) / source.n_rows if source.n_rows else 1.0
-    sampler = _Sampler(size, are_classes, seed, bound)
-    return sampler.pruned(source.reduce(sampler.of, sampler.merged))
+    most = size_for(1)
+    bound = (most + 10 * most**0.5) / source.n_rows if source.n_rows else 1.0
+    sampler = _Sampler(size_for, are_classes, seed, bound)
+    return sampler.pruned(source.reduce(sampler.of, sampler.merged), is_final=True)

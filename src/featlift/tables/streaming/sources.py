@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -59,13 +58,22 @@ class Part:
             rows_of(self.table, rows), self.labels[rows], self.weights[rows], groups, self.numbers[rows]
         )
 
-    def pieces(self) -> Iterator[Part]:
-        return (self[rows] for rows in row_blocks(self.table))
+    def pieces(self, n_outputs: int = 1) -> Iterator[Part]:
+        return (self[rows] for rows in row_blocks(self.table, n_outputs))
 
 
-def row_blocks(table: Table) -> list[slice]:
-    """Slices of a table whose encoded copies are small."""
-    return slices(len(table), max(1024, _CELLS_AT_ONCE // table.shape[1]))
+def row_blocks(table: Table, n_outputs: int = 1) -> list[slice]:
+    """Slices of a table whose encoded copies are small, as are the few arrays of their scores."""
+    return slices(len(table), max(1024, _CELLS_AT_ONCE // max(table.shape[1], 4 * n_outputs)))
+
+
+def folded(combine: Callable[[Result, Result], Result], results: Iterator[Result]) -> Result:
+    """Unlike `functools.reduce`, it lets go of the last two results while the next is made."""
+    total = next(results)
+    for result in results:
+        total = combine(total, result)
+        del result
+    return total
 
 
 class Source(Protocol):
@@ -77,9 +85,15 @@ class Source(Protocol):
         """Some of the first rows."""
 
     def reduce(
-        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
+        self,
+        function: Callable[[Part], Result],
+        combine: Callable[[Result, Result], Result],
+        n_outputs: int = 1,
     ) -> Result:
-        """One pass over the rows. Both functions may run in other processes."""
+        """One pass over the rows. Both functions may run in other processes.
+
+        A function that makes `n_outputs` scores for each row gets fewer rows at a time.
+        """
 
 
 @dataclass(frozen=True)
@@ -106,22 +120,25 @@ class LocalSource:
                     part = Part.of(X, y, groups, weights, exposure, start)
                     first = first or labels_of(part.table)
                     require_same_columns(labels_of(part.table), first)
-                    yield from part.pieces()
+                    yield part
                     start += len(y)
 
         return cls(read)
 
     def head(self) -> Part:
         for part in self.read():
-            return part
+            return next(part.pieces())
         raise InputError("The table has no rows.")
 
     def reduce(
-        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result]
+        self,
+        function: Callable[[Part], Result],
+        combine: Callable[[Result, Result], Result],
+        n_outputs: int = 1,
     ) -> Result:
         def results() -> Iterator[Result]:
             for part in self.read():
-                yield function(part)
+                yield from map(function, part.pieces(n_outputs))
                 advance("rows read", int(part.numbers[-1]) + 1, self.n_rows or 0)
 
-        return reduce(combine, results())
+        return folded(combine, results())

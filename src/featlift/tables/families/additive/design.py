@@ -28,7 +28,10 @@ class Design:
     def of(cls, training: TableTraining, n_windows: int = 1, with_columns: bool = True) -> Design:
         """Categories, gaps, and for each number itself and up to `n_windows` ramps."""
         block, sizes = _layout(training, n_windows, with_columns)
-        rows = training.fitting_rows(int(np.clip(4e6 / max(len(sizes), 1), 4000, 8000)))
+        width, room = max(len(sizes), 1), training.settings.budget.design_cells
+        rows = training.fitting_rows(int(np.clip(min(4e6, room) / width, 4000, 8000)))
+        if rows.start or training.targets.groups is None:  # Scored rows of one group must stay together.
+            rows = slice(rows.start, min(rows.stop, rows.start + max(1000, 2 * room // width)))
         features = block.features(training.inputs[rows])
         is_gap = np.isnan(features)
         fills = np.where(is_gap, 0, features).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)

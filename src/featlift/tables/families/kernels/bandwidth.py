@@ -16,6 +16,8 @@ from featlift.tables.families.kernels.distances import distances
 from featlift.tables.families.space import Space
 from featlift.tables.training import TableTraining
 
+MOST_SEARCHED_CENTRES = 600
+
 _ROWS = 600
 _PENALTIES = np.logspace(-3, 2, 9)
 # A typical pair of rows is this far apart, by the kernel's power, times one of the widths.
@@ -47,7 +49,9 @@ def search_bandwidth(
     """Walk along the ladder of widths for as long as the leave-one-out error falls."""
     rows = np.linspace(0, len(training) - 1, min(n_rows, len(training))).round().astype(np.intp)
     points, targets = space.points(training.inputs[rows]), training.targets[rows]
-    centres = group_means(points, min(n_rows // min(rows_per_centre, 3), 600), rows_per_centre)
+    centres = group_means(
+        points, min(n_rows // min(rows_per_centre, 3), MOST_SEARCHED_CENTRES), rows_per_centre
+    )
     typical = float(distances(points[:128], np.ascontiguousarray(points[-128:].T), power).mean())
     if not centres.size or not typical:
         return None

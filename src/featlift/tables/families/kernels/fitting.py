@@ -12,7 +12,7 @@ from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.progress import advance
 from featlift.tables.block import spread_of
-from featlift.tables.families.kernels.bandwidth import Bandwidth, search_bandwidth
+from featlift.tables.families.kernels.bandwidth import MOST_SEARCHED_CENTRES, Bandwidth, search_bandwidth
 from featlift.tables.families.kernels.basis import KernelBasis
 from featlift.tables.families.kernels.block import KernelBlock
 from featlift.tables.families.kernels.centres import group_means
@@ -73,7 +73,8 @@ class MoreCentres(Family):
         if not kernels or stack.share(best := max(kernels, key=stack.share)) < self.least_share:
             return []
         first = bandwidth = best.bandwidth
-        if len(training) > 3 * self.searched_rows:
+        has_room = self.searched_rows * MOST_SEARCHED_CENTRES <= training.settings.budget.design_cells
+        if has_room and len(training) > 3 * self.searched_rows:
             start = first.plain_space, first.basis.power, first.rows_per_centre
             bandwidth = search_bandwidth(training.linearised, *start, self.searched_rows, first.rung) or first
         count = min(_useful_centres(training, bandwidth), len(training) // bandwidth.rows_per_centre)

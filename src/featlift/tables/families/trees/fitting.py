@@ -140,7 +140,8 @@ class Boosting(Family):
         self, training: TableTraining, boosters: list[Booster], held: list[np.ndarray], steps: int
     ) -> np.ndarray:
         """Returns the held-out scores. Trees after the last gain are kept, as the mean overfits late."""
-        scored, most_values = training.scored, training.settings.budget.leaf_values / len(boosters)
+        room = training.settings.budget.leaf_values / (2 if training.stream else 1)  # A stream keeps sums.
+        scored, most_values = training.scored, room / len(boosters)
         held_out, mark, stalls = np.empty_like(scored.values), np.inf, 0
         floor = 2e-4 * scored.has_classes  # A log loss near zero could go on falling for ever.
         for step in range(1, steps + 1):
@@ -150,10 +151,8 @@ class Boosting(Family):
                 held_out[rows] = booster.scores(rows)
             loss = scored.mean_loss(held_out)
             mark, stalls = (loss, 0) if loss < mark * (1 - self.least_gain) - floor else (mark, stalls + 1)
-            if (
-                stalls == self.patience
-                or sum(batch.values.size for batch in boosters[0].batches) > most_values
-            ):
+            n_values = sum(batch.values.size for batch in boosters[0].batches)
+            if stalls == self.patience or n_values * (step + 1) / step > most_values:
                 break
         return held_out
 

@@ -84,7 +84,7 @@ class Boosted:
         codes, targets = self.block.codes(training.inputs[rows]), training.targets[rows]
         own = self._blank_sums()
         starts = thread_map(lambda member: self._visit(member, codes, (targets, own)), range(self.members))
-        shifts = totals.sums * (targets.weights.sum() / totals.weight) - own
+        shifts = np.subtract(totals.sums * (targets.weights.sum() / totals.weight), own, out=own)
         shifts[:, outputs:] = np.maximum(shifts[:, outputs:], 0)  # The larger curvature is the safe one.
         weights = self.block.weights + self._swept(codes, targets, starts, shifts)
         refitted = replace(self, block=replace(self.block, weights=weights))
