@@ -17,7 +17,7 @@ from featlift.tables.families import stages
 from featlift.tables.rules.fitting import fit_small
 from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
-from featlift.tables.streaming.budget import bytes_per_row
+from featlift.tables.streaming.budget import RowBytes
 from featlift.tables.streaming.refinement import Reader, Stream
 from featlift.tables.streaming.sample import take_sample
 from featlift.tables.streaming.sources import LocalSource, Part, Source
@@ -55,7 +55,7 @@ def _fit_noise(training: TableTraining, sizes: Targets) -> Candidate:
 def _prepare(rows: Part | Source, outcome: Outcome, settings: Settings) -> TableTraining:
     budget, has_classes = settings.budget, isinstance(outcome, Classes)
     head, n_rows = (rows, len(rows)) if isinstance(rows, Part) else (rows.head(), rows.n_rows)
-    row_bytes = bytes_per_row(head.table)
+    row_bytes = RowBytes.of(head.table)
     n_outputs = min(len(pd.unique(head.labels)), MAX_CLASSES) if has_classes and head is rows else 1
     del head  # It would keep its whole block in memory.
     budget.require_room(row_bytes, n_outputs, n_rows)

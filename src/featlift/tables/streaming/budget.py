@@ -11,12 +11,12 @@ from numbers import Real
 import pandas as pd
 
 from featlift.errors import require
-from featlift.tables.schema.frames import Table
+from featlift.tables.schema.frames import Table, rows_of
 
 LEAST_ROWS_OF_A_CLASS = 3
 
 _MOST_SAMPLED_ROWS = 300_000
-_LEAST_SAMPLED_ROWS = 1000
+_LEAST_SAMPLED_ROWS, _SURVEYED_ROWS = 1000, 200
 # Rows get this share. The rest is for the kernels' matrices, the trees and the block being read.
 _ROWS_SHARE = 0.6
 _FIXED_BYTES = 40_000_000
@@ -24,8 +24,23 @@ _THREAD_BYTES, _THREAD_CLASS_BYTES = 100_000_000, 500_000
 # What each class adds, as measured: for the first trees and the search for bandwidths, whatever the rows;
 # for each row; and for each row that every family scores, which stacking then copies.
 _CLASS_BYTES, _CLASS_ROW_BYTES, _CLASS_SCORE_BYTES = 150_000, 60, 140
-_ALWAYS_SCORED = 4000
+_ALWAYS_SCORED, _SOLVED_ROWS, _MOST_INDICATORS = 4000, 12_000, 32
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+
+
+@dataclass(frozen=True)
+class RowBytes:
+    """What a fit holds for the cells of any row, and for the indicators of a row that a solver reads."""
+
+    cells: int
+    indicators: int
+
+    @classmethod
+    def of(cls, table: Table) -> RowBytes:
+        first = pd.DataFrame(rows_of(table, slice(_SURVEYED_ROWS)))
+        texts = first.iloc[:, [dtype.kind not in "biufmM" for dtype in first.dtypes]]
+        levels = sum(min(len(set(map(str, cells))), _MOST_INDICATORS) for cells in texts.to_numpy(object).T)
+        return cls(44 * first.shape[1] + 80 * texts.shape[1] + 150, 8 * levels)
 
 
 @dataclass(frozen=True)
@@ -63,12 +78,12 @@ class Budget:
         """The most threads. Each fits a family of its own, and the allocator keeps what each has freed."""
         return max(1, int(self.size / (_THREAD_BYTES + n_outputs * _THREAD_CLASS_BYTES)))
 
-    def rows(self, row_bytes: int, n_outputs: int) -> int:
+    def rows(self, row_bytes: RowBytes, n_outputs: int) -> int:
         """How many rows to sample: never fewer than a fit needs, for which `require_room` checks."""
         sizes = range(_least_rows(n_outputs), _MOST_SAMPLED_ROWS + 1)
         return sizes[max(0, bisect(sizes, self.size, key=partial(_needed, row_bytes, n_outputs)) - 1)]
 
-    def require_room(self, row_bytes: int, n_outputs: int, n_rows: int | None) -> None:
+    def require_room(self, row_bytes: RowBytes, n_outputs: int, n_rows: int | None) -> None:
         """Refuse a budget that holds too few of the table's rows."""
         least = _least_rows(n_outputs)
         needed = _needed(row_bytes, n_outputs, min(least, n_rows or least))
@@ -80,19 +95,15 @@ class Budget:
         )
 
 
-def bytes_per_row(table: Table) -> int:
-    """What a fit holds for each row like the table's, apart from its targets and scores."""
-    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype] * table.shape[1]
-    texts = sum(dtype.kind not in "biufmM" for dtype in dtypes)
-    return 44 * table.shape[1] + 80 * texts + 150
-
-
 def _least_rows(n_outputs: int) -> int:
     return max(_LEAST_SAMPLED_ROWS, LEAST_ROWS_OF_A_CLASS * n_outputs)
 
 
-def _needed(row_bytes: int, n_outputs: int, n_rows: int) -> float:
+def _needed(row_bytes: RowBytes, n_outputs: int, n_rows: int) -> float:
     """The budget that a sample of that many rows takes."""
     n_scored = min(n_rows, max(_ALWAYS_SCORED, n_rows // 5))
-    of_rows = n_rows * (row_bytes + n_outputs * _CLASS_ROW_BYTES) + n_scored * n_outputs * _CLASS_SCORE_BYTES
+    of_rows = (
+        n_rows * (row_bytes.cells + n_outputs * _CLASS_ROW_BYTES) + n_scored * n_outputs * _CLASS_SCORE_BYTES
+    )
+    of_rows += min(n_rows, _SOLVED_ROWS) * row_bytes.indicators
     return _FIXED_BYTES + n_outputs * _CLASS_BYTES + of_rows / _ROWS_SHARE
