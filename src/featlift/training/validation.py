@@ -46,7 +46,7 @@ class ValidationPlan:
         return hands[self.units]
 
     def forward(self, times: np.ndarray, start: float, stop: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-        """The rows before a moment, and those from it up to another. Both are shares of the rows, in order of time.
+        """The rows before a moment, and from it up to another. Moments are shares of the rows in time.
 
         Rows of one time stay together, and one with no time counts as early. The later rows are of units that
         the earlier ones lack, unless most units last through both, as in a panel.
