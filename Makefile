@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto $(PYTEST_FLAGS)
-EXTRAS := browser or shap or torch
+EXTRAS := browser or shap or sksurv or torch
 
 .PHONY: demo test test-extras
 
@@ -15,7 +15,7 @@ test: .venv/.installed-test
 	$(BIN)/lint-imports
 	$(PYTEST) -m "not ($(EXTRAS))"
 
-# The tests that need PyTorch, shap, or Chromium on the PATH.
+# The tests that need PyTorch, shap, scikit-survival, or Chromium on the PATH.
 test-extras: .venv/.installed-test-extras
 	$(PYTEST) -m "$(EXTRAS)"
 

@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 IS_INSTALLED = {
     "browser": bool(find_spec("playwright") and shutil.which("chromium")),
     "shap": bool(find_spec("shap")),
+    "sksurv": bool(find_spec("sksurv")),
     "torch": bool(find_spec("torch")),
 }
 

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
-from featlift.linear.newton import minimise
+from featlift.linear.newton import bounded_minimum, minimise
 from featlift.losses.targets import Targets
 
 # Of the loss of a constant.
@@ -49,7 +48,7 @@ def blend(
     def newton_step(point: np.ndarray) -> tuple[np.ndarray, float]:
         gradient, hessian = _derivatives(stack, blended(point), smoothed)
         gradient += stiffness * (point - anchor)
-        step = _bounded_minimum(point, gradient, hessian + np.diag(stiffness), count) - point
+        step = bounded_minimum(point, gradient, hessian + np.diag(stiffness), count) - point
         return step, -gradient @ step / 2
 
     best = minimise(objective, newton_step, anchor, _TOLERANCE * objective(anchor))
@@ -72,16 +71,3 @@ def _derivatives(stack: np.ndarray, scores: np.ndarray, targets: Targets) -> tup
         expected = np.hstack([np.einsum("fnk,nk->nf", stack, coupling), coupling])
         hessian -= expected.T @ (weights * expected)
     return np.concatenate([flat @ gradients.ravel(), np.einsum("nk->k", gradients)]), hessian
-
-
-def _bounded_minimum(point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, count: int) -> np.ndarray:
-    """The minimum of the local quadratic, with its first `count` coordinates at least zero."""
-    hessian = hessian + np.diag(1e-8 * np.abs(np.diag(hessian)) + 1e-9)
-    # With the free coordinates first, the factor's last corner is the problem in the bounded ones.
-    order = np.roll(np.arange(len(point)), -count)
-    factor = np.linalg.cholesky(hessian[np.ix_(order, order)])
-    aim = np.linalg.solve(factor, (hessian @ point - gradient)[order])
-    free = len(point) - count
-    bounded = nnls(factor.T[free:, free:], aim[free:])[0]
-    rest = np.linalg.solve(factor.T[:free, :free], aim[:free] - factor.T[:free, free:] @ bounded)
-    return np.concatenate([bounded, rest])

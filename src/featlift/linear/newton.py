@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 _MOST_STEPS, _MOST_HALVINGS = 50, 20
 
@@ -36,3 +37,16 @@ def minimise(
         if gain <= tolerance:
             return Minimum(point, value, True)
     return Minimum(point, value, False)
+
+
+def bounded_minimum(point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, count: int) -> np.ndarray:
+    """The minimum of the local quadratic, with its first `count` coordinates at least zero."""
+    hessian = hessian + np.diag(1e-8 * np.abs(np.diag(hessian)) + 1e-9)
+    # With the free coordinates first, the factor's last corner is the problem in the bounded ones.
+    order = np.roll(np.arange(len(point)), -count)
+    factor = np.linalg.cholesky(hessian[np.ix_(order, order)])
+    aim = np.linalg.solve(factor, (hessian @ point - gradient)[order])
+    free = len(point) - count
+    bounded = nnls(factor.T[free:, free:], aim[free:])[0]
+    rest = np.linalg.solve(factor.T[:free, :free], aim[:free] - factor.T[:free, free:] @ bounded)
+    return np.concatenate([bounded, rest])

@@ -38,12 +38,20 @@ class LogLoss(Loss):
         return probabilities(scores)[:, -scores.shape[1] :]
 
     def constant(self, values: np.ndarray, weights: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
-        """A class with no rows gets a small share, not none. Offsets come from a fit, which has its bias."""
-        if offsets is not None:
-            return np.zeros(values.shape[1])
-        mean = weights @ values / weights.sum()
-        logs = np.log(np.maximum(mean if len(mean) > 1 else [1 - mean[0], mean[0]], 0.01 / len(values)))
-        return logs if len(mean) > 1 else np.diff(logs)
+        """A class with no rows gets a small share, not none.
+
+        Offsets take a few rounds of iterative scaling.
+        """
+
+        def link(chances: np.ndarray) -> np.ndarray:
+            mean = weights @ chances / weights.sum()
+            logs = np.log(np.maximum(mean if len(mean) > 1 else [1 - mean[0], mean[0]], 0.01 / len(values)))
+            return logs if len(mean) > 1 else np.diff(logs)
+
+        scores = link(values)
+        for _ in range(0 if offsets is None else 5):
+            scores = scores + link(values) - link(self.inverse_link(scores + offsets))
+        return scores
 
     def dispersion(self, gradients: np.ndarray, curvatures: np.ndarray) -> float:
         return 1.0

@@ -13,14 +13,14 @@ from functools import partial
 import numpy as np
 
 from featlift.errors import require
-from featlift.losses.tweedie import Poisson
+from featlift.losses.tweedie import LogLink, poisson_deviance
 
 # The exposure of a row that left before the first event.
 _LEAST_HAZARD = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Cox(Poisson):
+class Cox(LogLink):
     """The score is a log hazard ratio, against a baseline that steps at the `times` of events.
 
     `hazards` are the baseline's cumulative hazard there. Rows whose event is at that time leave one by one,
@@ -28,7 +28,6 @@ class Cox(Poisson):
     """
 
     score_name, ratio_name = "log hazard ratio", "hazard ratio"
-    takes_exposure = False
 
     times: np.ndarray = field(default_factory=partial(np.empty, 0))
     hazards: np.ndarray = field(default_factory=partial(np.empty, 0))
@@ -67,6 +66,9 @@ class Cox(Poisson):
         """(rows, times) chances of no event up to and including each time, from (rows, 1) scores."""
         hazards = np.append(0, self.hazards)[np.searchsorted(self.times, times, side="right")]
         return np.exp(-self.inverse_link(scores) * hazards)
+
+    def value(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return poisson_deviance(scores, values)
 
     def prediction(self, scores: np.ndarray) -> np.ndarray:
         return scores

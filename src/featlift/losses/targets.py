@@ -111,14 +111,19 @@ class Targets:
         return replace(self, offsets=self.with_offsets(scores))
 
     def profiled(self, scores: np.ndarray) -> Targets:
-        """For survival, the targets under the baseline hazard that suits these whole scores.
+        """For survival, the targets under the baseline hazard that suits these scores.
 
         Else the same.
         """
         if self.durations is None:
             return self
-        loss = Cox.fitted(self.durations, self.values[:, 0], self.weights, scores[:, 0])
-        return replace(self, loss=loss, offsets=loss.offsets(self.durations, self.values[:, 0]))
+        assert isinstance(self.loss, Cox) and self.offsets is not None
+        rows = self.durations, self.values[:, 0]
+        given = self.offsets - self.loss.offsets(*rows)
+        loss = (
+            Cox.fitted(*rows, self.weights, (scores + given)[:, 0]) if self.weights @ rows[1] else self.loss
+        )
+        return replace(self, loss=loss, offsets=loss.offsets(*rows) + given)
 
     def linearised(self) -> Targets:
         """The least-squares problem whose solution is a Newton step from the offsets.

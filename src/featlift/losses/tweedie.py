@@ -28,27 +28,17 @@ def _derivatives(scores: Any, values: Any, weights: Any, power: Any, derivatives
 
 
 @dataclass(frozen=True, eq=False)
-class Tweedie(Loss):
-    """For amounts that are often zero, such as the cost of claims. The `power` lies between 1 and 2."""
+class LogLink(Loss):
+    """The score is the log of the expected value, whose `power` the variance grows with."""
 
     loop = _derivatives
     largest_step = 2.0
-    score_name, ratio_name = "log of the expected value", "rate ratio"
-    takes_exposure = True
 
-    power: float = 1.5
+    power: float = 1.0
 
     @property
     def parameter(self) -> float:
         return self.power
-
-    def value(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
-        y, s, p = values[:, 0], np.clip(scores[:, 0], -_LARGEST_SCORE, _LARGEST_SCORE), self.power
-        return (
-            y ** (2 - p) / ((1 - p) * (2 - p))
-            - y * np.exp((1 - p) * s) / (1 - p)
-            + np.exp((2 - p) * s) / (2 - p)
-        )
 
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(scores, 700))
@@ -57,6 +47,30 @@ class Tweedie(Loss):
         exposures = np.ones_like(values) if offsets is None else self.inverse_link(offsets)
         seen, expected = (weights @ (part * exposures ** (1 - self.power)) for part in (values, exposures))
         return np.log(np.maximum(seen / expected, 1e-12))
+
+
+def poisson_deviance(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Half of it, for each row."""
+    y, s = values[:, 0], np.minimum(scores[:, 0], _LARGEST_SCORE)
+    return y * (np.log(np.maximum(y, 1e-300)) - s - 1) + np.exp(s)
+
+
+@dataclass(frozen=True, eq=False)
+class Tweedie(LogLink):
+    """For amounts that are often zero, such as the cost of claims. The `power` lies between 1 and 2."""
+
+    score_name, ratio_name = "log of the expected value", "rate ratio"
+    takes_exposure = True
+
+    power: float = 1.5
+
+    def value(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+        y, s, p = values[:, 0], np.clip(scores[:, 0], -_LARGEST_SCORE, _LARGEST_SCORE), self.power
+        return (
+            y ** (2 - p) / ((1 - p) * (2 - p))
+            - y * np.exp((1 - p) * s) / (1 - p)
+            + np.exp((2 - p) * s) / (2 - p)
+        )
 
     def refusal(self, values: np.ndarray) -> tuple[np.ndarray, str]:
         return values < 0, "negative, which no count or amount is"
@@ -77,8 +91,7 @@ class Poisson(Tweedie):
     power: float = 1.0
 
     def value(self, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
-        y, s = values[:, 0], np.minimum(scores[:, 0], _LARGEST_SCORE)
-        return y * (np.log(np.maximum(y, 1e-300)) - s - 1) + np.exp(s)
+        return poisson_deviance(scores, values)
 
 
 @dataclass(frozen=True, eq=False)

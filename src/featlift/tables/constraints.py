@@ -1,4 +1,4 @@
-"""What is known of the columns beforehand: the way in which each may move the score."""
+"""What is known of the columns beforehand: how each may move the score, and which is the time."""
 
 from __future__ import annotations
 
@@ -47,3 +47,17 @@ def monotonic_signs(given: Any, encoder: TableEncoder, n_outputs: int) -> np.nda
         signs[place] = sign
     require(n_outputs == 1 or not signs.any(), f"A monotonic constraint needs two classes, not {n_outputs}.")
     return signs
+
+
+def time_place(encoder: TableEncoder, inputs: np.ndarray, column: object) -> int:
+    """The place of the time column among encoded rows, once it is seen to be usable."""
+    place = column_place(encoder, column, "to take the time from")
+    name, times = encoder.names[place], inputs[:, place]
+    require(not np.isnan(times).all(), f"The time column {name!r} is empty, or only identifies rows.")
+    require(
+        not encoder.levels[place], f"The time column {name!r} must hold dates or numbers, not categories."
+    )
+    require(
+        np.nanmin(times) < np.nanmax(times), f"The time column {name!r} has one value, so no row is later."
+    )
+    return place

@@ -1,32 +1,46 @@
-"""The default table model: a stack of families, which for numbers start from a straight line."""
+"""The default table model: a stack of families, which for numbers may start from a straight line."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from featlift.linear.blend import blend
 from featlift.losses.targets import Targets
 from featlift.tables.families import stages
+from featlift.tables.families.additive.design import Design
 from featlift.tables.families.additive.fitting import fit_handful, is_handful
-from featlift.tables.families.additive.start import fit_start
+from featlift.tables.families.additive.straight import continuation, fit_line
+from featlift.tables.families.projections.blocks import ProjectionBlock
 from featlift.tables.training import TableTraining
-from featlift.training.fit import fit_stages
-from featlift.training.stacking import Candidate
+from featlift.training.fit import Stages, fit_stages
+from featlift.training.stacking import Candidate, Stacking
 
 _BASELINE_ROUNDS = 3
 
 
-def fit_default(training: TableTraining) -> Candidate:
-    """Of the families that the settings ask for."""
+def fit_default(training: TableTraining, chosen: tuple[Stages, Stacking] | None = None) -> Candidate:
+    """Of the families that the settings ask for, unless they and their stacking were `chosen` already."""
+    training = with_line(training)
     if is_handful(training):
-        return fit_handful(training)
-    wanted = [
-        [family for family in stage if training.settings.wants(*family.names)] for stage in stages.STAGES
-    ]
-    if training.targets.has_classes:
-        return fit_stages(training, wanted, stages.STACKING)
-    start = fit_start(training, len(training))
-    return _with_its_baseline(
-        start + fit_stages(training.after(start), wanted, stages.STACKING), training.scored
-    )
+        fit = fit_handful(training)
+    else:
+        fit = fit_stages(training, *(chosen or (wanted_stages(training), stages.STACKING)))
+        fit = _with_its_baseline(fit, training.scored)
+    if any(
+        isinstance(block, ProjectionBlock) for block in fit.blocks
+    ):  # That is a line that goes on already.
+        return fit
+    return replace(fit, blocks=fit.blocks + continuation(training))
+
+
+def wanted_stages(training: TableTraining) -> Stages:
+    return [[family for family in stage if training.settings.wants(*family.names)] for stage in stages.STAGES]
+
+
+def with_line(training: TableTraining) -> TableTraining:
+    if training.targets.has_classes or len(training) < 3:
+        return training
+    return training.with_line(fit_line(Design.of(training), training.n_scored))
 
 
 def _with_its_baseline(fit: Candidate, scored: Targets) -> Candidate:

@@ -21,7 +21,9 @@ from featlift.tables.streaming.budget import RowBytes
 from featlift.tables.streaming.refinement import Reader, Stream
 from featlift.tables.streaming.sample import take_sample
 from featlift.tables.streaming.sources import LocalSource, Part, Source
+from featlift.tables.time.fitting import fit_for_later
 from featlift.tables.training import TableTraining
+from featlift.tables.wild_targets import tamed
 from featlift.training.fit import fit_stages
 from featlift.training.labels import MAX_CLASSES
 from featlift.training.outcomes import Classes, Outcome
@@ -32,7 +34,7 @@ def fit_table(rows: Part | Source, outcome: Outcome, settings: Settings) -> Mode
     """Fit on all rows if the budget holds them; else on a sample, refined by one pass over all."""
     training = _prepare(rows, outcome, settings)
     with at_most_threads(settings.budget.threads(training.targets.n_outputs)):
-        return _fit_prepared(training)
+        return _fit_prepared(tamed(training))
 
 
 def _fit_prepared(training: TableTraining) -> Model:
@@ -41,15 +43,27 @@ def _fit_prepared(training: TableTraining) -> Model:
         model = fit_small(training, teach=lambda: fit_default(replace(training, stream=None)))
         shift, scale = outcome.score_unit
         held_out = (model.scores_of_encoded(training.inputs[: training.n_scored]) - shift) / scale
-    else:
+    elif training.time is None:
         fit = fit_default(training)
         model, held_out = outcome.model(training.encoder, fit.blocks, fit.bias), fit.held_out
-    return outcome.finished(model, training.scored, held_out, partial(_fit_noise, training))
+    else:
+        later = fit_for_later(training, training.time)
+        model, held_out = (
+            outcome.model(training.encoder, later.fit.blocks, later.fit.bias),
+            later.fit.held_out,
+        )
+        if (
+            training.targets.durations is None
+        ):  # The latest rows were not followed for long enough to show a hazard.
+            training, held_out = later.latest, later.forecasts
+    # Columns drift, so which of them went with noise in the latest rows says little about later ones.
+    fit_noise = partial(_fit_noise, training) if training.time is None else None
+    return outcome.finished(model, training.scored, held_out, fit_noise)
 
 
 def _fit_noise(training: TableTraining, sizes: Targets) -> Candidate:
     """How the size of the scored rows' residuals follows their columns."""
-    return fit_stages(training.first_rows(sizes), stages.NOISE_STAGES, stages.STACKING)
+    return fit_stages(training.scored_rows(sizes), stages.NOISE_STAGES, stages.STACKING)
 
 
 def _prepare(rows: Part | Source, outcome: Outcome, settings: Settings) -> TableTraining:

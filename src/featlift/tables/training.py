@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from featlift.losses.targets import Targets
+from featlift.model.block import Block, summed_scores
 from featlift.parallel import slices, thread_map
-from featlift.tables.constraints import monotonic_signs
+from featlift.tables.constraints import monotonic_signs, time_place
 from featlift.tables.families.bins import find_bins, find_edges
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.settings import Settings
@@ -18,7 +19,7 @@ from featlift.training.family import Training
 from featlift.training.hashing import hash_rows
 from featlift.training.outcomes import Outcome
 from featlift.training.stacking import Candidate
-from featlift.training.validation import ValidationPlan, without_copies
+from featlift.training.validation import ValidationPlan, periods, without_copies
 
 FOLDS = 4
 _ALWAYS_SCORED, _MOST_SCORED = 4000, 20_000
@@ -42,8 +43,12 @@ class TableTraining(Training):
         The rows' places in the table that was given.
     signs : ndarray of shape (columns,)
         1 or -1 for a column that may only raise or only lower the score, and else 0.
+    time : int, optional
+        The place of the time column, if the model is for later rows.
     stream : Stream, optional
         All the rows, if these are only a sample of them.
+    line : Candidate, optional
+        For an outcome that is no class, a linear model that families may start from.
     """
 
     encoder: TableEncoder
@@ -54,8 +59,10 @@ class TableTraining(Training):
     column_order: np.ndarray
     origins: np.ndarray
     signs: np.ndarray
+    time: int | None
     settings: Settings
     stream: Stream | None = None
+    line: Candidate | None = None
 
     @classmethod
     def of(
@@ -69,9 +76,12 @@ class TableTraining(Training):
     ) -> TableTraining:
         """Prepare encoded rows. `counts` are the sample weights, if other weights were applied too."""
         signs = monotonic_signs(settings.monotonic_cst, encoder, targets.n_outputs)
+        time = None if settings.time_column is None else time_place(encoder, inputs, settings.time_column)
         rows, targets = without_copies(inputs, targets, counts)
         targets = replace(targets, weights=targets.weights / targets.weights.mean())
         inputs = inputs[rows]
+        if time is not None and targets.groups is None:
+            targets = replace(targets, groups=periods(inputs[:, time]))
         encoder = encoder.blank_empty(inputs).pool_rare(inputs)
         ordered = np.ascontiguousarray(inputs.T)
         ordered = ordered.copy() if np.shares_memory(ordered, inputs) else ordered
@@ -98,6 +108,7 @@ class TableTraining(Training):
             column_order=column_order,
             origins=rows[order],
             signs=signs,
+            time=time,
             settings=settings,
         )
 
@@ -106,17 +117,48 @@ class TableTraining(Training):
         """The same rows, for families that are fitted by least squares."""
         return replace(self, targets=self.targets.linearised())
 
-    def after(self, start: Candidate) -> TableTraining:
-        """What is left to fit once a candidate, which scores every row, is given."""
-        targets = self.targets.profiled(start.held_out).after(start.held_out)
-        stream = self.stream and self.stream.after(start, targets.loss)
-        return replace(self, targets=targets, stream=stream)
+    def subset(self, rows: np.ndarray) -> TableTraining:
+        """Some of the rows, in ascending order, with folds of their own."""
+        shuffle, folds = _deal_folds(self.targets[rows], self.rng("subset"))
+        rows, inputs = rows[shuffle], self.inputs[rows[shuffle]]
+        by_row = {
+            "inputs": inputs,
+            "targets": self.targets[rows],
+            "codes": self.codes[rows],
+            "origins": self.origins[rows],
+        }
+        return replace(
+            self, **by_row, ordered=np.sort(inputs.T.copy()), folds=folds, n_scored=len(folds), stream=None
+        )
 
-    def first_rows(self, targets: Targets) -> TableTraining:
+    def without(self, columns: np.ndarray) -> TableTraining:
+        """With some columns empty, so that no family uses them."""
+        inputs, ordered, codes = self.inputs.copy(), self.ordered.copy(), self.codes.copy()
+        inputs[:, columns], ordered[columns], codes[:, columns] = np.nan, np.nan, 0
+        return replace(self, inputs=inputs, ordered=ordered, codes=codes)
+
+    def after(self, blocks: tuple[Block, ...]) -> TableTraining:
+        """What is left to fit once blocks are given."""
+        scores = summed_scores(blocks, np.zeros(self.targets.n_outputs), self.inputs)
+        stream = self.stream and self.stream.after(blocks)
+        return replace(self, targets=self.targets.after(scores), stream=stream)
+
+    def with_line(self, line: Candidate) -> TableTraining:
+        """Under the baseline hazard that suits the line, if the outcome has one."""
+        targets = self.targets.profiled(summed_scores(line.blocks, line.bias, self.inputs))
+        stream = self.stream and self.stream.under(targets.loss)
+        return replace(self, targets=targets, stream=stream, line=line)
+
+    @cached_property
+    def after_line(self) -> TableTraining:
+        assert self.line is not None
+        scores = summed_scores(self.line.blocks, self.line.bias, self.inputs)
+        return replace(self, targets=self.targets.after(scores), line=None)
+
+    def scored_rows(self, targets: Targets) -> TableTraining:
         """The scored rows alone, with other targets."""
-        rows = slice(self.n_scored)
-        targets = replace(targets, groups=self.scored.groups)
-        return replace(self, inputs=self.inputs[rows], codes=self.codes[rows], targets=targets, stream=None)
+        rows, targets = slice(self.n_scored), replace(targets, groups=self.scored.groups)
+        return replace(self, inputs=self.inputs[rows], codes=self.codes[rows], targets=targets, line=None)
 
     def fitting_rows(self, limit: int) -> slice:
         """All rows if there are no more than `limit`; else that many of those that are not scored."""

@@ -41,8 +41,8 @@ class Training:
         """The targets that held-out scores are judged against."""
         return self.targets[: self.n_scored]
 
-    def scores_of(self, block: Block, bias: np.ndarray, rows: slice) -> np.ndarray:
-        return summed_scores((block,), bias, self.inputs[rows])
+    def scores_of(self, blocks: tuple[Block, ...], bias: np.ndarray, rows: slice) -> np.ndarray:
+        return summed_scores(blocks, bias, self.inputs[rows])
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator for one purpose, so that results do not depend on which thread runs first."""

@@ -13,6 +13,7 @@ from featlift.losses.targets import Targets
 from featlift.shuffles import require_fixed_order
 
 MAX_CLASSES = 1000
+_FOR_SURVIVAL = "y holds times and events, which SupportFeatureSurvival takes."
 _AS_DAYS = "Turn them into numbers, such as days from a start"
 
 
@@ -21,6 +22,7 @@ def class_targets(
 ) -> tuple[np.ndarray, Targets]:
     """The sorted classes and their targets. Rows of weight zero stay, and so do their classes."""
     labels = as_vector(y, n_rows, "y")
+    require(not labels.dtype.names, _FOR_SURVIVAL)
     require(
         not _are_times(labels) or len(pd.unique(labels)) <= min(20, n_rows // 4),
         f"y holds dates or times, too many to be classes. {_AS_DAYS}, and use a regressor.",
@@ -70,7 +72,7 @@ def amounts_and_exposures(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray |
     labels = as_vector(y, n_rows, "y")
     if labels.dtype.names == ("amount", "exposure"):
         return labels["amount"], labels["exposure"]
-    require(not labels.dtype.names, "y holds times and events, which SupportFeatureSurvival takes.")
+    require(not labels.dtype.names, _FOR_SURVIVAL)
     return number_targets(labels, n_rows).labels, None
 
 
@@ -106,6 +108,10 @@ def as_vector(values: Any, n_rows: int, name: str) -> np.ndarray:
     vector = np.asarray(values)
     require(vector.dtype.kind != "c", f"Complex data not supported in {name}.")
     if vector.ndim != 1:
+        hint = " For survival, give a frame with the columns 'time' and 'event'." * (name == "y")
+        require(
+            vector.shape[1:] == (1,), f"{name} should be a 1d array, not one of shape {vector.shape}.{hint}"
+        )
         vector = column_or_1d(vector, warn=True)
     require(len(vector) == n_rows, f"X has {n_rows} rows but {name} has {len(vector)}; they must match.")
     return vector

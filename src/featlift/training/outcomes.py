@@ -114,7 +114,8 @@ class Numbers(Outcome):
         shift, scale = self.value_unit
         expected = self.loss.inverse_link(scored.with_offsets(held_out))
         truths, predictions = (values[:, 0] * scale + shift for values in (scored.values, expected))
-        intervals = fit_intervals(truths, predictions.clip(self.floor), fit_noise)
+        n_units = len(scored) if scored.groups is None else len(np.unique(scored.groups))
+        intervals = fit_intervals(truths, predictions.clip(self.floor), n_units, fit_noise)
         return replace(model, floor=self.floor, intervals=intervals)
 
     def _read(self, labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -83,6 +83,11 @@ class Stack:
         return float(self._solution[0][self.candidates.index(candidate)])
 
     @property
+    def weights(self) -> np.ndarray:
+        """What each candidate's own scores are multiplied by."""
+        return self._solution[1].weights
+
+    @property
     def loss(self) -> float:
         return self._solution[1].loss
 

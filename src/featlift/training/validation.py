@@ -9,6 +9,8 @@ import numpy as np
 from featlift.losses.targets import Targets
 from featlift.training.copies import Copies
 
+_PERIODS, _LEAST_PERIODS = 160, 12
+
 
 @dataclass(frozen=True, eq=False)
 class ValidationPlan:
@@ -46,7 +48,7 @@ class ValidationPlan:
         return hands[self.units]
 
     def forward(self, times: np.ndarray, start: float, stop: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-        """The rows before a moment, and from it up to another. Moments are shares of the rows in time.
+        """The rows before a moment, and those from it up to another. Moments are shares of the rows.
 
         Rows of one time stay together, and one with no time counts as early. The later rows are of units that
         the earlier ones lack, unless most units last through both, as in a panel.
@@ -77,6 +79,13 @@ def without_copies(
     )
     targets = replace(targets[rows], weights=weights)
     return kept[rows], replace(targets, groups=_unless_single(targets.groups))
+
+
+def periods(times: np.ndarray) -> np.ndarray | None:
+    """Groups of rows that are close in time, as those share their luck. None if they would be too few."""
+    ends = np.nanquantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
+    groups = np.unique(np.searchsorted(ends, times), return_inverse=True)[1]
+    return groups if np.bincount(groups).max() <= len(groups) / _LEAST_PERIODS else None
 
 
 def _unless_single(groups: np.ndarray | None) -> np.ndarray | None:

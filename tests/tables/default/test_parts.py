@@ -92,7 +92,11 @@ def test_a_newton_step_nears_the_fit_to_all_rows(rng):
 def grow(codes, targets, growth, is_category=False, count=1):
     width = codes.shape[1]
     binned = Binned(
-        codes, np.full(width, int(codes.max()) + 1), np.full(width, is_category), np.arange(width)
+        codes,
+        np.full(width, int(codes.max()) + 1),
+        np.full(width, is_category),
+        np.arange(width),
+        np.zeros(width, int),
     )
     scores, samples = (
         np.zeros_like(targets.values, np.float32),

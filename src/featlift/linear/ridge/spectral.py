@@ -40,6 +40,11 @@ def fit_ridge(
     return replace(fit, weights=weights, bias=fit.bias - centre @ weights)
 
 
+def penalty_unit(features: np.ndarray, targets: Targets) -> float:
+    """What `fit_ridge` multiplies its penalties by."""
+    return float((targets.weights @ (features - targets.mean(features)) ** 2).sum() / len(features)) or 1.0
+
+
 def fit_dual_ridge(
     gram: np.ndarray, targets: Targets, penalties: np.ndarray = PENALTIES, judge: Judge = squared_error
 ) -> RidgeFit:

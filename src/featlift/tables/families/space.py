@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # Predicting needs a space, but none of what trains.
 NUMBER, GAP = -1, -2
 MAX_INDICATORS = 32
 _KNOTS = 32
+_LARGEST = np.finfo(float).max
 _MOMENT_ROWS = 20_000
 
 
@@ -28,6 +29,7 @@ class Space:
     By `codes[i]`, it is 1 for that category, 1 for a `GAP`, or the `NUMBER` as z = (x - shift) * scale,
     with 0 for a gap. Outliers are softened by z / sqrt(1 + softness z^2). If there are `knots`, x is
     first replaced by its rank, interpolated between `heights`. Last, each is multiplied by its gain.
+    Before all that, columns are clipped to the (2, columns) `bounds`, if there are any.
     """
 
     columns: np.ndarray
@@ -38,11 +40,16 @@ class Space:
     knots: np.ndarray
     heights: np.ndarray
     softness: float
+    bounds: np.ndarray | None = None
 
     @classmethod
     def of(cls, training: TableTraining, softness: float = 1 / 16, ranked: bool = False) -> Space:
         """Standardise the numbers, flag the gaps, and indicate the commonest categories."""
         columns, codes = coordinates_of(training)
+        is_free = (training.signs[columns] == 0) | (
+            codes == GAP
+        )  # No kernel or projection keeps a constraint.
+        columns, codes = columns[is_free], codes[is_free]
         knots, heights = _rank_knots(training) if ranked else np.empty((2, len(training.ordered), 0))
         values = training.inputs[:_MOMENT_ROWS]
         if ranked:
@@ -56,11 +63,19 @@ class Space:
     def __len__(self) -> int:
         return len(self.columns)
 
+    def bounded(self, training: TableTraining) -> Space:
+        """Level past each column's training range."""
+        bounds = np.array([training.ordered[:, 0], np.fmax.reduce(training.ordered, axis=1)])
+        is_free = np.isnan(bounds[0]) | (training.encoder.levels > 0)
+        return replace(self, bounds=np.where(is_free, [[-_LARGEST], [_LARGEST]], bounds))
+
     def stretched(self, factors: np.ndarray | float) -> Space:
         return replace(self, gains=self.gains * factors)
 
     def points(self, inputs: np.ndarray) -> np.ndarray:
         """(rows, coordinates), in float32."""
+        if self.bounds is not None:
+            inputs = inputs.clip(*self.bounds)
         if self.knots.size:
             inputs = _ranks(inputs, self.knots, self.heights)
         return _points(inputs, self.columns, self.codes, self.shifts, self.scales, self.gains, self.softness)
@@ -83,7 +98,8 @@ class Space:
             and (np.diff(self.columns, prepend=0, append=encoder.n_inputs - 1) >= 0).all()
             and (self.codes >= GAP).all()
             and self.knots.shape == self.heights.shape == (encoder.n_inputs, self.knots.shape[-1])
-            and self.knots.shape[1] != 1,
+            and self.knots.shape[1] != 1
+            and (self.bounds is None or self.bounds.shape == (2, encoder.n_inputs)),
             "its coordinates do not match its columns",
         )
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from featlift.losses.classes import Logistic, Softmax
+from featlift.losses.cox import Cox
+from featlift.losses.squared import Squared
+from featlift.losses.tweedie import LogLink, Tweedie
 from featlift.tables.families.additive.fitting import Additive
 from featlift.tables.families.additive.lookups import Lookups
 from featlift.tables.families.kernels.fitting import Kernels, MoreCentres
@@ -17,7 +21,17 @@ STAGES: list[list[Family]] = [
         Kernels(power=1),
         Additive(),
         Directions(),
-        Boosting(),
+        Boosting(losses=(Logistic,)),
+        Boosting(losses=(Softmax,), rate=0.2),
+        # A number says more than a class does, so its trees can choose among more columns.
+        Boosting(losses=(Squared,), depth=8, boldness=5 / 3),
+        Boosting(
+            losses=(Squared,), from_line=(Squared,), depth=5, rate=0.12, penalty=10, cuts=2, boldness=10 / 3
+        ),
+        # A leaf cannot run away under a log link, as a sum of columns can: hence the prior.
+        Boosting(losses=(Tweedie,), depth=7, penalty=1.5, cuts=1, boldness=1.5, patience=4, prior=8),
+        Boosting(losses=(Cox,), cuts=1, boldness=2),
+        Boosting(losses=(LogLink,), from_line=(LogLink,), depth=3, penalty=10, cuts=2, boldness=10 / 3),
         Forest(),
     ],
     [MoreCentres()],

@@ -18,7 +18,7 @@ import pandas as pd
 from featlift.errors import numbering_rows, quietly
 from featlift.losses.base import Loss
 from featlift.losses.targets import Targets
-from featlift.model.block import summed_scores
+from featlift.model.block import Block, summed_scores
 from featlift.progress import advance
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.streaming.sources import Part, Source
@@ -57,17 +57,15 @@ class Reader:
     encoder: TableEncoder
     outcome: Outcome
     held: np.ndarray
-    start: Candidate | None = None
+    given: tuple[Block, ...] = ()
 
     def read(self, part: Part) -> tuple[np.ndarray, Targets]:
         is_held = pd.Series(part.numbers if part.groups is None else part.groups).isin(self.held).to_numpy()
         with numbering_rows(part.numbers), quietly():
-            inputs, targets = (
-                self.encoder.encode(part.table),
-                self.outcome.targets(part.labels, part.weights * ~is_held),
-            )
-        if self.start:
-            targets = targets.after(summed_scores(self.start.blocks, self.start.bias, inputs))
+            inputs = self.encoder.encode(part.table)
+            targets = self.outcome.targets(part.labels, part.weights * ~is_held)
+        if self.given:
+            targets = targets.after(summed_scores(self.given, np.zeros(targets.n_outputs), inputs))
         return inputs, targets
 
     def totals(self, accumulators: list[GradientAccumulator], part: Part) -> list[Totals]:
@@ -83,10 +81,12 @@ class Stream:
     source: Source
     reader: Reader
 
-    def after(self, start: Candidate, loss: Loss) -> Stream:
-        """The rows with what is left of their targets once `start` is given."""
-        outcome, start = replace(self.reader.outcome, loss=loss), replace(start, held_out=start.held_out[:0])
-        return replace(self, reader=replace(self.reader, outcome=outcome, start=start))
+    def after(self, blocks: tuple[Block, ...]) -> Stream:
+        """With the blocks' scores as offsets."""
+        return replace(self, reader=replace(self.reader, given=self.reader.given + blocks))
+
+    def under(self, loss: Loss) -> Stream:
+        return replace(self, reader=replace(self.reader, outcome=replace(self.reader.outcome, loss=loss)))
 
     def totals(self, accumulators: list[GradientAccumulator]) -> list[Totals]:
         classes = self.reader.outcome.classes

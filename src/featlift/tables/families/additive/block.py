@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class AdditiveBlock(TableBlock):
 
     def features(self, inputs: np.ndarray) -> np.ndarray:
         return _features(inputs, self.columns, self.codes, self.lows, self.highs, self.fills)
+
+    def part(self, is_kept: np.ndarray) -> AdditiveBlock:
+        """Some of the features."""
+        return AdditiveBlock(*(getattr(self, own.name)[is_kept] for own in fields(self)))
 
     def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
         add_products(self.features(inputs), np.ascontiguousarray(self.weights.T), scores)

@@ -3,30 +3,41 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from featlift.linear.ridge.held_out import RidgeFit
+from featlift.linear.ridge.held_out import Judge, RidgeFit, squared_error
+from featlift.linear.ridge.signed import fit_signed_ridge
 from featlift.losses.squared import Squared
+from featlift.losses.targets import Targets
+from featlift.model.block import Block, summed_scores
 from featlift.tables.families.additive.block import WINDOW, AdditiveBlock
+from featlift.tables.families.additive.lookup_block import LookupBlock
 from featlift.tables.families.space import NUMBER, coordinates_of
 from featlift.tables.training import TableTraining
 from featlift.training.stacking import Candidate
 
+_INDICATOR_SCALE = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`matrix` holds the `block`'s features on the training's `rows`, times `scales`."""
+    """`matrix` holds the `block`'s features on the training's `rows`, times `scales`.
+
+    Those of the `lookups` follow.
+    """
 
     training: TableTraining
     rows: slice
     block: AdditiveBlock
     scales: np.ndarray
     matrix: np.ndarray
+    lookups: tuple[LookupBlock, ...] = ()
 
     @classmethod
-    def of(cls, training: TableTraining, n_windows: int = 1, with_columns: bool = True) -> Design:
-        """Categories, gaps, and for each number itself and up to `n_windows` ramps."""
+    def of(cls, training: TableTraining, n_windows: Any = 1, with_columns: bool = True) -> Design:
+        """Categories, gaps, numbers, and up to `n_windows` ramps on each: one count, or one a column."""
         block, sizes = _layout(training, n_windows, with_columns)
         width, room = max(len(sizes), 1), training.settings.budget.design_cells
         rows = training.fitting_rows(int(np.clip(min(4e6, room) / width, 4000, 8000)))
@@ -41,18 +52,41 @@ class Design:
         features *= scales
         return cls(training, rows, replace(block, fills=fills, spreads=spreads), scales, features)
 
+    def with_lookups(self, keys: list[tuple[int, str, int]]) -> Design:
+        """Also an indicator for each value of each (column, key, number of values) that varies."""
+        inputs, lookups, matrices = self.training.inputs[self.rows], [], [self.matrix]
+        for column, key, count in keys:
+            lookup = LookupBlock(np.zeros((count, 1)), 0.0, column, key, np.zeros(count))
+            features = lookup.features(inputs)
+            if np.count_nonzero(shares := features.mean(axis=0)) > 1:
+                lookups.append(replace(lookup, shares=shares))
+                matrices.append(features * _INDICATOR_SCALE)
+        return replace(self, matrix=np.hstack(matrices), lookups=tuple(lookups))
+
+    def fit(self, targets: Targets, penalties: np.ndarray, judge: Judge = squared_error) -> RidgeFit:
+        """A ridge on the matrix that keeps the training's constraints. `targets` are those of its rows."""
+        signs = self.training.signs[self.block.columns] * np.isin(self.block.codes, (NUMBER, WINDOW))
+        return fit_signed_ridge(
+            self.matrix, targets, np.pad(signs, (0, self.matrix.shape[1] - len(signs))), penalties, judge
+        )
+
     def candidate(self, fit: RidgeFit, n_scored: int) -> Candidate:
         """A ridge on the matrix, with held-out scores for the first rows."""
-        block = replace(self.block, weights=fit.weights * self.scales[:, None])
+        own, *others = np.split(fit.weights, np.cumsum([len(self.block), *map(len, self.lookups)])[:-1])
+        blocks: list[Block] = [replace(self.block, weights=own * self.scales[:, None])]
+        for lookup, weights in zip(self.lookups, others, strict=True):
+            weights = weights * _INDICATOR_SCALE
+            spread = np.sqrt(lookup.shares @ (weights - lookup.shares @ weights) ** 2).mean()
+            blocks.append(replace(lookup, weights=weights, spread=float(spread)))
         held_out, first = np.empty((n_scored, len(fit.bias))), self.rows.start
         stop = min(first + len(self.matrix), n_scored)
         held_out[first:stop] = fit.held_out[: max(stop - first, 0)]
         for unseen in (slice(min(first, n_scored)), slice(stop, n_scored)):
-            held_out[unseen] = self.training.scores_of(block, fit.bias, unseen)
-        return Candidate((block,), fit.bias, held_out)
+            held_out[unseen] = summed_scores(blocks, fit.bias, self.training.inputs[unseen])
+        return Candidate(tuple(blocks), fit.bias, held_out)
 
 
-def _layout(training: TableTraining, n_windows: int, with_columns: bool) -> tuple[AdditiveBlock, np.ndarray]:
+def _layout(training: TableTraining, n_windows: Any, with_columns: bool) -> tuple[AdditiveBlock, np.ndarray]:
     """The features with no weights yet, and the prior size of each one's weight."""
     # A stray extreme must not squeeze a column's other values together, but a numeric target may follow it.
     tail = 0 if isinstance(training.targets.loss, Squared) else 0.01
@@ -60,7 +94,9 @@ def _layout(training: TableTraining, n_windows: int, with_columns: bool) -> tupl
     ends = np.where(ends[:, :1] < ends[:, 1:], ends, _quantiles(training.ordered, np.array([0, 1])))
     columns, codes = coordinates_of(training)
     numbers = columns[codes == NUMBER]
-    knots = _quantiles(training.ordered, np.linspace(tail, 1 - tail, n_windows + 1))[numbers]
+    counts = np.broadcast_to(n_windows, len(ends))[numbers, None]
+    shares = np.minimum(np.arange(counts.max(initial=1) + 1) / counts, 1)
+    knots = _quantiles(training.ordered[numbers], tail + (1 - 2 * tail) * shares)
     rises = knots[:, 1:] > knots[:, :-1]
     rises &= rises.sum(axis=1, keepdims=True) > 1  # A single window would be the column itself.
     owner, step = np.nonzero(rises)

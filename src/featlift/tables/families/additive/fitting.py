@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from featlift.linear.ridge.held_out import rescaled_error
-from featlift.linear.ridge.spectral import fit_ridge
 from featlift.losses.squared import Squared
 from featlift.model.block import summed_scores
 from featlift.tables.families.additive.design import Design
+from featlift.tables.families.from_line import Correction
 from featlift.tables.training import TableTraining
-from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 
 _PENALTIES = np.logspace(-3, 2.5, 9)
@@ -20,14 +19,14 @@ _HANDFUL, _LEAST_CLASS_ROWS = 14, 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Additive(Family):
+class Additive(Correction):
     """Categories and gaps come with either of its names."""
 
     names: tuple[str, ...] = ("columns", "windows")
     most_windows_per_column: int = 16
     most_windows: int = 192
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         with_columns, with_windows = map(training.settings.wants, self.names)
         count = min(
             self.most_windows_per_column, self.most_windows // max(1, (training.encoder.levels == 0).sum())
@@ -36,7 +35,7 @@ class Additive(Family):
         design = Design.of(training, count, with_columns)
         if not len(design.block):
             return []
-        fit = fit_ridge(design.matrix, training.linearised.targets[design.rows], _PENALTIES, rescaled_error)
+        fit = design.fit(training.linearised.targets[design.rows], _PENALTIES, rescaled_error)
         return [design.candidate(fit, training.n_scored)]
 
 
@@ -49,6 +48,6 @@ def fit_handful(training: TableTraining) -> Candidate:
     """One Newton step of a linear model from the constant, with a fixed penalty."""
     design, targets, bias = Design.of(training), training.targets, training.targets.constant()
     penalty = np.array([0.05 if isinstance(targets.loss, Squared) else 0.5])
-    step = design.candidate(fit_ridge(design.matrix, targets.after(bias).linearised(), penalty), 0)
+    step = design.candidate(design.fit(targets.after(bias).linearised(), penalty), 0)
     blocks, bias = step.blocks * bool(len(design.block)), bias + step.bias
     return Candidate(blocks, bias, summed_scores(blocks, bias, training.inputs[: training.n_scored]))

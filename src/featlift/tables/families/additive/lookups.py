@@ -51,7 +51,7 @@ class Lookups(Family):
         )
         dispersion, blocks = training.scored.dispersion(whole.held_out), []
         for column, key, count in lookup_keys(training.encoder):
-            if count * targets.n_outputs > _MOST_WEIGHTS:
+            if count * targets.n_outputs > _MOST_WEIGHTS or training.signs[column]:
                 continue
             places = key_places(training.inputs[:, column], key, count)
             totals, others = _leave_out(places, count, np.hstack(targets.derivatives(scores)), targets.groups)

@@ -12,6 +12,7 @@ from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.progress import advance
 from featlift.tables.block import spread_of
+from featlift.tables.families.from_line import Correction
 from featlift.tables.families.kernels.bandwidth import MOST_SEARCHED_CENTRES, Bandwidth, search_bandwidth
 from featlift.tables.families.kernels.basis import KernelBasis
 from featlift.tables.families.kernels.block import KernelBlock
@@ -20,7 +21,6 @@ from featlift.tables.families.kernels.relevance import with_relevance
 from featlift.tables.families.space import Space
 from featlift.tables.streaming.refinement import Refinable, Totals
 from featlift.tables.training import TableTraining
-from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 
 _MOST_CENTRES = 2048
@@ -31,10 +31,11 @@ _ROWS_PER_CENTRE_SOLVED, _LEAST_ROWS_SOLVED = 16, 12_000
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KernelCandidate(Refinable):
     bandwidth: Bandwidth
+    n_centres: int
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kernels(Family):
+class Kernels(Correction):
     """With a `power` of 2, Gaussian kernels on standardised values. With 1, Laplace kernels on ranks.
 
     Until they have shown their worth, rows times centres stay under `trial_values`.
@@ -46,8 +47,12 @@ class Kernels(Family):
     least_trial_centres: int = 400
     learns_relevance: bool = True
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         settings, space = training.settings, Space.of(training, ranked=self.power == 1)
+        if (
+            self.power == 2 and not training.targets.has_classes
+        ):  # Only the line goes on, where it has earned that.
+            space = space.bounded(training)
         if not (
             bandwidth := search_bandwidth(training.linearised, space, self.power, settings.rows_per_centre)
         ):
@@ -62,13 +67,13 @@ class Kernels(Family):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MoreCentres(Family):
+class MoreCentres(Correction):
     """Kernels are costly on large tables, so only the better one, if it counts, gets all its centres."""
 
     least_share: float = 0.3
     searched_rows: int = 2400
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         kernels = [candidate for candidate in stack.candidates if isinstance(candidate, KernelCandidate)]
         if not kernels or stack.share(best := max(kernels, key=stack.share)) < self.least_share:
             return []
@@ -78,7 +83,7 @@ class MoreCentres(Family):
             start = first.plain_space, first.basis.power, first.rows_per_centre
             bandwidth = search_bandwidth(training.linearised, *start, self.searched_rows, first.rung) or first
         count = min(_useful_centres(training, bandwidth), len(training) // bandwidth.rows_per_centre)
-        if count <= len(best.blocks[0]) * (1 if training.settings.n_centres else 1.25):
+        if count <= best.n_centres * (1 if training.settings.n_centres else 1.25):
             return []
         return [replace(_fit_kernels(training, bandwidth, count), replaces=(best,))]
 
@@ -138,7 +143,7 @@ class _Fitted:
         """Without `held_out`, the scored rows took no part in the fit, and are simply scored."""
         block = _block(self.bandwidth, self.basis, self.solution.weights, 0.0)
         if held_out is None:
-            held_out = self.training.scores_of(block, self.mean, slice(self.training.n_scored))
+            held_out = self.training.scores_of((block,), self.mean, slice(self.training.n_scored))
         blocks = (replace(block, spread=spread_of(held_out)),)
         return KernelCandidate(
             blocks,
@@ -147,6 +152,7 @@ class _Fitted:
             accumulator=self.accumulator,
             refined=self.refined,
             bandwidth=self.bandwidth,
+            n_centres=len(self.basis),
         )
 
 

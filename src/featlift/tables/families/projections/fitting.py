@@ -11,6 +11,7 @@ from featlift.linear.ridge.spectral import fit_ridge
 from featlift.losses.targets import Targets
 from featlift.model.block import Block
 from featlift.parallel import thread_map
+from featlift.tables.families.from_line import Correction
 from featlift.tables.families.projections.blocks import ClusterBlock, ProjectionBlock
 from featlift.tables.families.projections.curves import Curves, Direction
 from featlift.tables.families.projections.knots import Knots
@@ -24,7 +25,6 @@ from featlift.tables.families.projections.projections import Projections, point_
 from featlift.tables.families.projections.qpc import tune_directions
 from featlift.tables.families.space import NUMBER, Space
 from featlift.tables.training import TableTraining
-from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 
 _MOST_SEARCHED_COLUMNS = 128
@@ -34,10 +34,10 @@ _PLAIN_WINDOWS, _PLAIN_PENALTY = 8, 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Directions(Family):
+class Directions(Correction):
     names: tuple[str, ...] = ("projections", "clusters")
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         found = fit_directions(training.linearised, training.settings.families)
         return [found] if found else []
 

@@ -10,6 +10,7 @@ from featlift.jit import compiled
 from featlift.losses.targets import Targets
 from featlift.simd import LANES, f32, u64
 from featlift.tables.families.trees.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
+from featlift.tables.families.trees.monotonic import keep_monotonic
 from featlift.tables.families.trees.trees import add_leaf_values, descend
 
 _ROWS_AT_ONCE = 1024
@@ -117,10 +118,13 @@ def boost(
     own_scores, values = np.empty((n_rows, outputs), f32), np.empty((n_rows, outputs), f32)
     weights = np.empty(n_rows, f32)
     codes = np.empty((n_rows, binned.codes.shape[1]), np.uint8)
-    sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order)
+    sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order, binned.signs)
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
     leaf_of = np.empty(2 * most_leaves, np.int32)
     places, totals = np.empty(n_rows, np.int32), np.empty(2 * outputs)
+    curvatures, is_constrained = np.empty(n_trees * most_leaves), False
+    for sign in binned.signs:
+        is_constrained |= sign != 0
     n_nodes = n_leaves = 0
     for tree in range(n_trees):
         rows = samples[tree]
@@ -150,8 +154,13 @@ def boost(
                     step = newton_step(totals[k], totals[outputs + k], growth, targets.largest_step)
                     all_values[n_leaves, k] = step
                 leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
+                curvatures[n_leaves] = totals[outputs]
                 n_leaves += 1
             n_nodes += 1
+        if is_constrained:
+            keep_monotonic(
+                np.int64(0), size, columns, masks, children, leaf_of, binned.signs, curvatures, all_values
+            )
         for first in range(0, len(scores), _ROWS_AT_ONCE):
             part = np.empty((1, min(_ROWS_AT_ONCE, len(scores) - first)), np.int32)
             descend(

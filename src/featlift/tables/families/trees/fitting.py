@@ -7,12 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from featlift.losses.base import Loss
+from featlift.losses.classes import LogLoss
 from featlift.losses.squared import Squared
 from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
 from featlift.progress import advance
 from featlift.tables.block import spread_of
 from featlift.tables.families.bins import bin_counts
+from featlift.tables.families.from_line import Correction
 from featlift.tables.families.trees.block import BoxBlock
 from featlift.tables.families.trees.boosting import CompiledTargets, boost
 from featlift.tables.families.trees.growing import Binned, Growth
@@ -20,7 +23,6 @@ from featlift.tables.families.trees.refit import Boosted
 from featlift.tables.families.trees.trees import Trees
 from featlift.tables.streaming.refinement import Refinable
 from featlift.tables.training import FOLDS, TableTraining
-from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 from featlift.training.validation import ValidationPlan
 
@@ -73,12 +75,13 @@ class Booster:
 def _binned(training: TableTraining) -> Binned:
     varies = training.codes.max(axis=0) > training.codes.min(axis=0)
     order = training.column_order[varies[training.column_order]]
-    return Binned(training.codes, bin_counts(training.edges), training.encoder.levels > 0, order)
+    return Binned(
+        training.codes, bin_counts(training.edges), training.encoder.levels > 0, order, training.signs
+    )
 
 
-def _columns_per_split(binned: Binned, targets: Targets) -> int:
-    """A number says more than a class does, so its trees can choose among more columns, and go deeper."""
-    count, boldness = len(binned.order), 1 if targets.has_classes else 5 / 3
+def _columns_per_split(binned: Binned, boldness: float) -> int:
+    count = len(binned.order)
     return int(min(count, max(2, np.ceil(boldness * min(0.3 * count, 2.5 * count**0.5)))))
 
 
@@ -97,30 +100,37 @@ def _mean_block(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Boosting(Family):
+class Boosting(Correction):
     """Boosters that each leave out a fold. They stop together, when the folds' pooled loss stops falling.
 
-    They are scored singly, but predict as their mean, refitted on every row: hence the `prior`.
+    They are scored singly, but predict as their mean, refitted on every row: hence the `prior`. A split
+    tries a random share of the columns, which `boldness` multiplies, at about `cuts` thresholds each.
     """
 
     names: tuple[str, ...] = ("boxes",)
     prior: float = 2.5
+    from_line: tuple[type[Loss], ...] = ()
+    depth: int = 6
+    rate: float = 0.1
+    penalty: float = 0.6
+    cuts: int = 4
+    boldness: float = 1.0
     patience: int = 2
     least_gain: float = 0.002
     most_rows_for_every_fold: int = 60_000
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
-        binned, targets, rng = _binned(training), training.targets, training.rng("boosted")
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+        binned, targets, rng = _binned(training), training.targets, training.rng(f"boosting {self.depth}")
         if not len(binned.order):
             return []
         doublings = max(0, np.log2(len(training) / 2000))  # Larger tables get deeper trees, and more.
         growth = Growth(
-            depth=(6 if targets.has_classes else 8) + int(0.35 * doublings),
-            columns=_columns_per_split(binned, targets),
-            cuts=4,
+            depth=self.depth + int(0.35 * doublings),
+            columns=_columns_per_split(binned, self.boldness),
+            cuts=self.cuts,
             cuts_per_row=0.01,
-            penalty=0.6 * max(1, targets.dispersion(targets.constant())),
-            rate=0.2 if targets.n_outputs > 1 else 0.1,
+            penalty=self.penalty * max(1, targets.dispersion(targets.constant())),
+            rate=self.rate,
         )
         members = min(training.folds.max() + 1, FOLDS if len(training) < self.most_rows_for_every_fold else 2)
         held = [np.flatnonzero(training.folds % members == member) for member in range(members)]
@@ -130,7 +140,11 @@ class Boosting(Family):
         held_out = self._grow(training, boosters, held, int(40 + 12 * doublings))
         batches = [batch for booster in boosters for batch in booster.batches]
         boosted = Boosted(
-            _mean_block(batches, len(held), training, held_out), targets.constant(), len(held), growth
+            _mean_block(batches, len(held), training, held_out),
+            targets.constant(),
+            len(held),
+            growth,
+            training.signs,
         )
         block = boosted.on_every_row(training) if len(held[0]) > len(training) / 12 else boosted.block
         refined = partial(boosted.refined, training)
@@ -158,22 +172,22 @@ class Boosting(Family):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forest(Family):
+class Forest(Correction):
     """Deep trees that each leave out a random fold. A row is scored by those that left it out."""
 
     names: tuple[str, ...] = ("boxes",)
+    losses: tuple[type[Loss], ...] = (LogLoss,)
     n_trees: int = 64
     most_rows: int = 20_000
 
-    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+    def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         binned, plan = _binned(training), ValidationPlan.settled(training.targets)
         rounds = min(
             self.n_trees // FOLDS, training.settings.budget.leaf_values // training.targets.values.size
         )
         if not len(binned.order) or len(training) > self.most_rows or rounds < 4:
             return []
-        columns = _columns_per_split(binned, training.targets)
-        growth = Growth(18, columns, cuts=2, cuts_per_row=0.0, penalty=1e-3, rate=1.0)
+        growth = Growth(18, _columns_per_split(binned, 1), cuts=2, cuts_per_row=0.0, penalty=1e-3, rate=1.0)
         targets = replace(training.linearised.targets, loss=Squared())
 
         def grow_round(number: int) -> tuple[list[Batch], np.ndarray]:

@@ -22,12 +22,16 @@ MIN_LEAF_ROWS = 3
 
 
 class Binned(NamedTuple):
-    """The training table as trees see it. `order` lists the columns that may be split."""
+    """The training table as trees see it. `order` lists the columns that may be split.
+
+    `signs` are their monotonic constraints.
+    """
 
     codes: np.ndarray
     bin_counts: np.ndarray
     is_category: np.ndarray
     order: np.ndarray
+    signs: np.ndarray
 
 
 class Growth(NamedTuple):
@@ -118,7 +122,9 @@ def grow_tree(
                 )
             has_gaps = not is_category and filled[0] == 0
             drain_lanes(sums, 1, histograms, first, filled, used)
-            gain, cut, gaps_left = _best_cut(sums, used, has_gaps, n_gradients, growth, state)
+            gain, cut, gaps_left = _best_cut(
+                sums, used, has_gaps, binned.signs[column], n_gradients, growth, state
+            )
             if gain > best:
                 best, columns[node] = gain, column
                 _write_mask(masks[node], filled, cut, used, is_category, gaps_left)
@@ -153,7 +159,13 @@ def _sort_categories(
 
 @compiled
 def _best_cut(
-    sums: np.ndarray, used: int, has_gaps: bool, n_gradients: int, growth: Growth, state: np.ndarray
+    sums: np.ndarray,
+    used: int,
+    has_gaps: bool,
+    sign: int,
+    n_gradients: int,
+    growth: Growth,
+    state: np.ndarray,
 ) -> tuple[Any, Any, bool]:
     """The best gain, the number of filled bins before its right side, and whether gaps go left.
 
@@ -182,7 +194,11 @@ def _best_cut(
                 inside, outside = inside + left * left, outside + right * right
             part = sums[cut, CURVATURE] - sums[start, CURVATURE]
             gain = inside / (part + penalty) + outside / (max(curvature - part, f32(0)) + penalty)
-            if gain > best:
+            # Under a constraint, the side of the higher values must step the allowed way from the other.
+            low_pull = (sums[cut, 0] - sums[start, 0]) * (curvature + 2 * penalty) - sums[total, 0] * (
+                part + penalty
+            )
+            if gain > best and (sign * low_pull >= 0 or (has_gaps and cut == 1)):
                 # Where this node saw no gaps, later ones follow the crowd.
                 best, best_cut, gaps_left = gain, np.int64(cut), side == 1 if has_gaps else 2 * count > rows
     return best - whole, best_cut, gaps_left

@@ -14,6 +14,7 @@ from featlift.simd import f32, u64
 from featlift.tables.families.trees.block import BoxBlock
 from featlift.tables.families.trees.boosting import CompiledTargets, newton_step
 from featlift.tables.families.trees.growing import Growth
+from featlift.tables.families.trees.monotonic import keep_monotonic
 from featlift.tables.families.trees.trees import Routes, add_leaf_values, find_leaves
 from featlift.tables.streaming.refinement import Totals
 from featlift.tables.training import TableTraining
@@ -30,6 +31,7 @@ class Boosted:
     start: np.ndarray
     members: int
     growth: Growth
+    signs: np.ndarray
 
     def _trees(self, member: int) -> tuple[int, int]:
         count = len(self.block.trees.sizes) // self.members
@@ -59,9 +61,11 @@ class Boosted:
         routes, steps = self.block.trees.routes, np.zeros_like(self.block.weights)
         loss = CompiledTargets.of(targets), targets.loss.loop.callback()
 
+        signs = self.signs[self.block.sources if self.signs.any() else slice(0)]
+
         def sweep(member: int) -> None:
             scores = targets.with_offsets(starts[member]).astype(f32, order="C")
-            _sweep(codes, routes, *self._trees(member), *loss, scores, self.growth, sums, steps)
+            _sweep(codes, routes, *self._trees(member), *loss, scores, self.growth, signs, sums, steps)
 
         thread_map(sweep, range(self.members))
         return steps / self.members
@@ -120,11 +124,13 @@ def _sweep(
     loss_loop: Any,
     scores: np.ndarray,
     growth: Growth,
+    signs: np.ndarray,
     sums: np.ndarray,
     steps: np.ndarray,
 ) -> None:
     outputs = scores.shape[1]
     derivatives = np.empty((len(codes), 2 * outputs), f32)
+    curvatures = np.empty(len(steps) if len(signs) else 0)
     for tree in range(start, stop):
         leaves = find_leaves(codes, routes, tree, tree + 1)
         loss_loop(scores, targets.values, targets.weights, targets.parameter, derivatives)
@@ -136,4 +142,11 @@ def _sweep(
                 steps[leaf, k] = newton_step(
                     sums[leaf, k], sums[leaf, outputs + k], growth, targets.largest_step
                 )
+            if len(signs):
+                curvatures[leaf] = sums[leaf, outputs]
+        if len(signs):
+            _, _, columns, masks, children, numbers = routes
+            keep_monotonic(
+                routes.roots[tree], end, columns, masks, children, numbers, signs, curvatures, steps
+            )
         add_leaf_values(leaves, steps, scores)

@@ -1,0 +1,1 @@
+"""Models for rows that come after those of training."""
