@@ -1,68 +1,45 @@
 """The evoked-potential study on simulations: its false findings, and its power beside MNE's tests.
 
-python -m benchmarks.study_statistics {calibration,paper,power} [--runs N]
+python -m benchmarks.study_statistics {calibration,drift,paper,power,runs} [--runs N] [--only WORDS]
 """
 
 from __future__ import annotations
 
 import argparse
+import re
+import warnings
 from itertools import product
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from benchmarks.harness import markdown
-from featlift import study_evoked
+from benchmarks.study_designs import DRIFTING, EFFECTS_IN_RUNS, NULL, Design, noise
+from featlift import InputError, InputWarning, study_evoked
 
 PAPER_INTERVALS = ((2.9, 4.0), (11.7, 12.8))
 
 
-def noise(rng: np.random.Generator, *shape: int, memory: float = 0.95) -> np.ndarray:
-    """Stationary first-order autoregressive noise of unit variance."""
-    shocks = rng.standard_normal(shape)
-    shocks[..., 1:] *= np.sqrt(1 - memory**2)
-    return lfilter([1], [1, -memory], shocks)
+def outcome(given: dict, seed: int) -> dict[str, bool]:
+    """Whether a study has a finding in the frame that its design is about, and whether it was refused."""
+    frame = given.pop("frame", "findings")
+    try:
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            study = study_evoked(**given, random_state=seed)
+    except InputError:
+        return {"Any finding": False, "Refused": True}
+    return {"Any finding": len(getattr(study, frame)) > 0, "Refused": False}
 
 
-def null_studies(rng: np.random.Generator) -> dict[str, dict]:
-    """Studies with no effect, each with a trap of its own."""
-    trials, people = noise(rng, 60, 2, 128), np.repeat(np.arange(16), rng.integers(3, 9, 16))
-    even, runs = np.arange(60) % 2, np.arange(60) // 20
-    uneven = np.concatenate([rng.permutation(20) < count for count in (4, 10, 16)])
-    own = noise(rng, len(people), 2, 128) + 2 * noise(rng, 16, 2, 128)[people]
-    artefacts = trials * np.where(rng.random((60, 1, 1)) < 0.05, 10, 1)
-    drifting = trials + 2 * noise(rng, 3, 2, 128)[runs]
-    few = np.repeat(np.arange(20), [3] * 5 + [12] * 15)
-    return {
-        "30 and 30 trials": {"X": trials, "y": even},
-        "51 and 9 trials, 5% artefacts": {"X": artefacts, "y": np.arange(60) % 7 == 0},
-        "runs that differ in offset and shares": {"X": drifting, "y": uneven, "blocks": runs},
-        "8 and 8 subjects": {"X": own, "y": people % 2, "subjects": people, "between_subjects": True},
-        "5 subjects of 3 trials and 15 of 12": {
-            "X": noise(rng, 195, 128),
-            "y": few < 5,
-            "subjects": few,
-            "between_subjects": True,
-        },
-        "30 and 30 trials, fdr": {"X": trials, "y": even, "correction": "fdr"},
-        "12 and 12 trials, paper's rule": {"X": trials[:24], "y": even[:24], "correction": "paper"},
-    }
-
-
-def calibration(runs: int) -> pd.DataFrame:
-    rows = []
-    for seed in range(runs):
-        rng = np.random.default_rng(seed)
-        studies = {
-            name: study_evoked(**study, random_state=seed) for name, study in null_studies(rng).items()
-        }
-        row = {name: len(study.findings) > 0 for name, study in studies.items()}
-        X, y, subjects = noise(rng, 200, 128), np.arange(200) % 2, np.arange(200) // 40
-        X[(y == 1) & (subjects == 0)] += 2 * np.sin(np.arange(128) / 3)
-        across = study_evoked(X, y, subjects=subjects, random_state=seed).across_subjects
-        rows.append(row | {"across 5 subjects, of whom one has an effect": len(across) > 0})
-    return pd.DataFrame(rows).mean().rename_axis("Study").to_frame("Share with any finding")
+def shares(designs: dict[str, Design], runs: int, only: str) -> pd.DataFrame:
+    rows = [
+        {"Study": name} | outcome(design(np.random.default_rng([seed, crc32(name.encode())])), seed)
+        for name, design in designs.items()
+        if re.search(only, name)
+        for seed in range(runs)
+    ]
+    return pd.DataFrame(rows).groupby("Study", sort=False).mean()
 
 
 def paper_study(rng: np.random.Generator, size: float) -> tuple[dict, np.ndarray]:
@@ -83,15 +60,16 @@ def paper(runs: int) -> pd.DataFrame:
     for size, seed in product((1.0, 1.5, 2.0), range(runs)):
         given, wrong = paper_study(np.random.default_rng(seed), size)
         study = study_evoked(**given)
-        flagged = study.agreement["likely_wrong"]
+        flagged = study.agreement["disagrees"]
         rows.append(
             {
                 "Peak, in noise deviations": size,
                 "Subjects with both": sum(finds_both(own) for _, own in study.intervals.groupby("subject"))
                 / 5,
                 "Both across subjects": finds_both(study.shared_intervals),
-                "Wrong labels listed": flagged[wrong].mean(),
-                "Right labels listed": flagged[~wrong].mean(),
+                "Wrong labels disagreeing": flagged[wrong].mean(),
+                "Right labels disagreeing": flagged[~wrong].mean(),
+                "Put down to chance": sum(one.disagreeing_by_chance for one in study.cohorts) / len(wrong),
             }
         )
     return pd.DataFrame(rows).groupby("Peak, in noise deviations").mean()
@@ -132,10 +110,15 @@ def power(runs: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts = {"calibration": (calibration, 1000), "paper": (paper, 20), "power": (power, 200)}
+    designs = {"calibration": NULL, "drift": DRIFTING, "runs": EFFECTS_IN_RUNS}
+    others = {"paper": (paper, 20), "power": (power, 200)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=[*designs, *others])
     parser.add_argument("--runs", type=int)
+    parser.add_argument("--only", default="", help="A pattern for the names of the designs to run.")
     arguments = parser.parse_args()
-    run, usual_runs = parts[arguments.part]
-    print(markdown(run(arguments.runs or usual_runs)))
+    if arguments.part in designs:
+        print(markdown(shares(designs[arguments.part], arguments.runs or 1000, arguments.only)))
+    else:
+        run, usual_runs = others[arguments.part]
+        print(markdown(run(arguments.runs or usual_runs)))

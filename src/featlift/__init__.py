@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
     from featlift.signals.recordings.cut import cut_windows as cut_windows
     from featlift.signals.voting.estimator import LocalVotingClassifier as LocalVotingClassifier
-    from featlift.study.result import EvokedStudy as EvokedStudy
+    from featlift.study.evoked_study import EvokedStudy as EvokedStudy
     from featlift.study.run import study_evoked as study_evoked
     from featlift.tables.estimators.classifier import SupportFeatureClassifier as SupportFeatureClassifier
     from featlift.tables.estimators.regressor import SupportFeatureRegressor as SupportFeatureRegressor
@@ -32,7 +32,7 @@ _HOMES = {
     "SupportFeatureSurvival": "tables.estimators.survival",
     "DiscriminativeLifting": "signals.lifting.estimator",
     "LocalVotingClassifier": "signals.voting.estimator",
-    "EvokedStudy": "study.result",
+    "EvokedStudy": "study.evoked_study",
     "study_evoked": "study.run",
     "SignalClassifier": "signals.estimators",
     "cut_windows": "signals.recordings.cut",

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featlift import InputError, study_evoked
+from featlift import InputError, InputWarning, study_evoked
 
 EVENTS = {"tone/left": 1, "flash/left": 2, "tone/right": 3, "flash/right": 4, "button": 5}
 
@@ -24,9 +24,21 @@ def test_epochs_are_chosen_by_tag_and_keep_their_numbers(trials):
     study = study_evoked(epochs, conditions=("tone", "flash"))
     assert set(study.findings["channel"]) == {"Cz"} and study.findings["stop"].max() < 0.25
     assert study.agreement["trial"].tolist() == list(range(4, 60))
-    assert study.agreement["label"].tolist()[:2] == ["tone", "flash"] and study.portraits[0].blocks == 3
+    assert study.agreement["label"].tolist()[:2] == ["tone", "flash"] and study.cohorts[0].blocks == 3
     assert study_evoked(epochs, conditions=("left", "right")).findings.empty
     assert study_evoked(epochs, "hit").conditions == (0, 1)
+
+
+def test_epochs_bring_their_unit_and_arrays_are_told_theirs(trials):
+    X, y = trials(size=3)
+    from_epochs = study_evoked(as_epochs(X, y), "hit")
+    from_arrays = study_evoked(X, y, blocks=np.arange(60) // 20, unit="µV")
+    assert set(from_epochs.findings["unit"]) == {"V"} and set(from_arrays.findings["unit"]) == {"µV"}
+    (in_volts,), (in_microvolts,) = from_epochs.intervals["amplitude"], from_arrays.intervals["amplitude"]
+    assert in_volts == pytest.approx(in_microvolts * 1e-6)
+    assert all(f"(+{in_microvolts:.2f} µV, " in study.summary() for study in (from_epochs, from_arrays))
+    with pytest.raises(InputError, match="does not agree with the epochs, which are in 'V'"):
+        study_evoked(as_epochs(X, y), "hit", unit="µV")
 
 
 def test_each_recording_keeps_its_own_good_channels(trials):
@@ -35,19 +47,19 @@ def test_each_recording_keeps_its_own_good_channels(trials):
         "Bo": as_epochs(*trials(size=3, seed=1)).reorder_channels(["STI", "Cz", "Fz"]),
         "Cy": as_epochs(*trials(size=3, seed=2), rate=500),
     }
-    with pytest.warns(UserWarning, match="Cy is left out.*resample"):
+    with pytest.warns(InputWarning, match="Cy is left out.*resample"):
         study = study_evoked(recordings, conditions=("tone", "flash"))
     assert set(zip(study.findings["subject"], study.findings["channel"], strict=True)) == {("Bo", "Cz")}
-    assert "not tested: Cz" in study.portraits[0].notes[0]
+    assert "not tested: Cz" in study.cohorts[0].notes[0]
 
 
 def test_a_folder_of_runs_is_grouped_by_subject_and_survives_a_damaged_file(trials, tmp_path):
     for seed, name in enumerate(["sub-01_run-1", "sub-01_run-2", "sub-02_run-1"]):
         as_epochs(*trials(size=3, seed=seed)).save(tmp_path / f"{name}-epo.fif", verbose="error")
     (tmp_path / "sub-03-epo.fif").write_bytes(b"cut short")
-    with pytest.warns(UserWarning, match="sub-03 is left out"):
+    with pytest.warns(InputWarning, match="sub-03 is left out"):
         study = study_evoked(tmp_path, conditions=("tone", "flash"))
-    assert [(one.name, one.counts) for one in study.portraits] == [("sub-01", (56, 56)), ("sub-02", (28, 28))]
+    assert [(one.name, one.counts) for one in study.cohorts] == [("sub-01", (56, 56)), ("sub-02", (28, 28))]
     assert study.agreement["recording"].nunique() == 3
     with pytest.raises(InputError, match="given twice"):
         study_evoked([tmp_path, tmp_path / "sub-02_run-1-epo.fif"])
@@ -70,7 +82,7 @@ def test_a_label_for_each_recording_compares_subjects(trials):
     X, y = trials(60)
     recordings = [as_epochs(X + index % 2 * np.sin(np.arange(64)) + index / 99, y) for index in range(10)]
     study = study_evoked(recordings, ["control", "patient"] * 5, between_subjects=None)
-    assert study.method.between_subjects and study.portraits[0].counts == (5, 5) and len(study.findings)
+    assert study.method.between_subjects and study.cohorts[0].counts == (5, 5) and len(study.findings)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +109,7 @@ def test_an_unusable_subject_is_named_and_loses_no_other(fault, message, trials)
         "flat": (X, np.s_[40:], 2.5),
     }[fault]
     array[place] = value
-    with pytest.warns(UserWarning, match=f"bad is left out.*{message}"):
+    with pytest.warns(InputWarning, match=f"bad is left out.*{message}"):
         study = study_evoked(X, y, subjects=subjects)
     assert study.findings.equals(expected) and list(study.skipped) == ["bad"]
     assert (study.agreement["verdict"][40:] == "undecided").all() and len(study.agreement) == 80
@@ -116,6 +128,7 @@ def test_an_unusable_subject_is_named_and_loses_no_other(fault, message, trials)
         ({"correction": "holm"}, "correction must be"),
         ({"levels": 7}, "Too many levels"),
         ({"time_unit": "h"}, "time_unit must be"),
+        ({"unit": 5}, "must be text"),
         ({"times": -np.arange(64)}, "times must rise"),
         ({"y": None}, "no conditions"),
         ({"y": np.zeros(12)}, "one condition"),

@@ -25,17 +25,18 @@ def study(
         list[Path], Argument(metavar="EPOCHS...", help="MNE -epo.fif or .npz files, or folders of them.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="PAGE.html", help="The report to write.")],
-    csv: Annotated[Path | None, Option(metavar="OUT.csv", help="Also write the findings.")] = None,
+    csv: Annotated[Path | None, Option(metavar="OUT.csv", help="Also write all findings.")] = None,
     trials_csv: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Also write each trial's verdict.")
     ] = None,
     conditions: Annotated[tuple[str, str] | None, Option(metavar="A B", help="The two to compare.")] = None,
     target: Annotated[str, Option(metavar="COLUMN", help="Holds the conditions, if the events do not.")] = "",
     subjects: Annotated[str, Option(metavar="COLUMN", help="Says whose each trial is.")] = "",
+    unit: Annotated[str, Option(metavar="TEXT", help="The unit of a .npz file's values, such as µV.")] = "",
     blocks: Annotated[
-        str, Option(metavar="COLUMN", help="Marks runs; labels are shuffled within them.")
+        str, Option(metavar="COLUMN", help="Marks runs; conditions are compared within them.")
     ] = "",
-    no_blocks: Annotated[bool, Option("--no-blocks", help="Shuffle across runs and files.")] = False,
+    no_blocks: Annotated[bool, Option("--no-blocks", help="Compare across runs and files.")] = False,
     between_subjects: Annotated[
         bool | None,
         Option(
@@ -44,7 +45,7 @@ def study(
         ),
     ] = None,
     alpha: Annotated[float, Option(metavar="P", help="The error rate within each subject.")] = 0.05,
-    permutations: Annotated[int, Option(metavar="N", help="The number of shuffles.")] = 999,
+    permutations: Annotated[int, Option(metavar="N", help="The number of random sign flips.")] = 999,
     correction: Annotated[
         Correction, Option(help="Family-wise error, false discovery rate, or the paper's uncorrected rule.")
     ] = Correction.fwer,
@@ -70,6 +71,7 @@ def study(
             permutations=permutations,
             correction=correction.value,
             levels=levels,
+            unit=unit or None,
         )
         result.report(output)
     if between_subjects is None and result.method.between_subjects:

@@ -1,1 +1,1 @@
-"""The evoked-potential study: when two conditions differ, with a permutation test."""
+"""The evoked-potential study: when, where and in which direction two conditions differ."""

@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.errors import require
+from featlift.errors import InputError, InputWarning, require
 from featlift.model.estimator import require_count
 from featlift.parallel import thread_map, using_threads
-from featlift.signals.layout import Layout
-from featlift.signals.lifting.pyramid import Grid, max_levels
-from featlift.study.cohort import Cohort, form_cohorts
-from featlift.study.permutation import Scan, scan
-from featlift.study.result import PAPER_ACCURACY, PAPER_ALPHA, UNDECIDED, EvokedStudy, Method, Portrait
-from featlift.study.trials import Trials, gather_trials
-from featlift.study.votes import Jury
+from featlift.study.conclusion import agreement_table, conclude
+from featlift.study.design.cohort import Cohort, form_cohorts, require_a_subject
+from featlift.study.design.trials import Trials, gather_trials
+from featlift.study.evoked_study import EvokedStudy
+from featlift.study.inference.across_subjects import shared_effects
+from featlift.study.inference.drift import drift_inflation, shared_inflation
+from featlift.study.inference.findings import tabulate
+from featlift.study.inference.population import population_effects
+from featlift.study.inference.scan import scan_cohorts
+from featlift.study.inference.waves import Waves
+from featlift.study.inference.windows import Windows
+from featlift.study.result import PAPER_ALPHA, Method
 
 _CORRECTIONS = ("fwer", "fdr", "paper")
-_WINDOW = 4
-_MAX_SHUFFLED_LABELS = 2**28
-_DECISIVE = 0.5  # Three votes in four.
+_MAX_FLIPPED_SIGNS = 2**28
 
 
 def study_evoked(
@@ -42,60 +45,81 @@ def study_evoked(
     correction: str = "fwer",
     levels: int | None = None,
     time_unit: str | None = None,
+    unit: str | None = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> EvokedStudy:
-    """Find when and on which channels two conditions differ, for each subject.
+    """Find when, where and in which direction two conditions differ: in each subject, and in all of them.
 
     Parameters
     ----------
-    X : (trials, time) or (trials, channels, time); MNE epochs; the path of a .npz or -epo.fif file;
-        or a folder, list or dict of them, each of which is one subject.
-    y, subjects, blocks : a value for each trial, a value for each recording, or the name of an array
-        in the .npz or of a column of the epochs' metadata. By default the events, `subject`, and the
-        recording with its `session`, `run` and `block`. Labels are shuffled only within blocks;
-        `blocks=False` ignores them.
-    conditions : the two labels to compare, if there are more. MNE's tags, "left" for "visual/left", work.
-    between_subjects : the label belongs to the subject, so whole subjects are shuffled and left out.
-        None chooses that if no subject has both conditions.
-    times, channels : each sample's time and each channel's name.
-    alpha : the error rate that `correction` keeps within each subject.
-    permutations : the number of shuffles.
-    correction : "fwer" for the chance of any false finding, "fdr" for their expected share, or
-        "paper" for Jakuczun's uncorrected rule: accuracy of 0.75 or more and p of 0.1 or less.
-    levels : the number of halvings; by default all whose classifiers read at most half of a trial.
-    time_unit : "s" or "ms". By default bare times less than 0.02 apart are seconds.
+    X : array, Epochs, path, or a list or dict of Epochs or paths
+        (trials, time) or (trials, channels, time), in the order of recording. A path names a .npz or
+        -epo.fif file, or a folder of them. Each recording is one subject.
+    y : array or str, optional
+        A label for each trial or for each recording, or the name of an array in the .npz or of a column of
+        the epochs' metadata. By default the events.
+    conditions : pair, optional
+        The two labels to compare; differences are the second less the first. MNE's tags work.
+    subjects : array or str, optional
+        Whose each trial is, given like `y`. By default `subject`, or else the recording.
+    blocks : array, str or False, optional
+        The conditions are compared only within blocks. By default the recording with its `session`, `run`
+        and `block`. False ignores them.
+    between_subjects : bool or None, default=False
+        The label belongs to the subject, so whole subjects are compared and left out. None chooses that
+        if no subject has both conditions.
+    times : array, optional
+        Each sample's time.
+    channels : list of str, optional
+        Each channel's name.
+    alpha : float, default=0.05
+        The error rate that `correction` keeps within each subject.
+    permutations : int, default=999
+        The number of random sign flips.
+    correction : {"fwer", "fdr", "paper"}, default="fwer"
+        Bound the chance of any false finding, or their expected share, or use Jakuczun's uncorrected rule:
+        accuracy of 0.75 or more and p of 0.1 or less.
+    levels : int, optional
+        The number of halvings. By default all whose classifiers read at most half of a trial.
+    time_unit : {"s", "ms"}, optional
+        By default bare times less than 0.02 apart are seconds.
+    unit : str, optional
+        The unit of the values, such as "µV". MNE's epochs bring their own.
+    random_state : int or Generator, default=0
+        Seeds the flips.
+    n_jobs : int, optional
+        The number of threads. By default all that are allowed.
+
+    Returns
+    -------
+    EvokedStudy
+        The findings, with their summary, plots and report.
+
+    References
+    ----------
+    W. Jakuczun, "Classifying Signals With Local Classifiers".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from featlift import study_evoked
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 64)), np.arange(60) % 2
+    >>> study_evoked(X, y).findings.empty
+    True
     """
     alpha = _checked_alpha(alpha, permutations, correction)
-    trials = gather_trials(X, y, conditions, subjects, blocks, times, channels, time_unit)
-    if between_subjects is None:
-        between_subjects = bool(trials.table.groupby("subject")["code"].nunique().max() == 1)
-    grid = _grid(trials.layout.n_times, levels)
-    cohorts, skipped = form_cohorts(trials, between_subjects, alpha)
-    units = sum(len(cohort.codes) for cohort in cohorts)
-    require(
-        units * permutations <= _MAX_SHUFFLED_LABELS,
-        f"Too many permutations: {units:,} labels allow {_MAX_SHUFFLED_LABELS // units:,} (2 GB).",
-    )
-    for name, reason in skipped.items():
-        warnings.warn(f"Subject {name} is left out. {reason}", stacklevel=2)
-    seed = int(np.random.default_rng(random_state).integers(2**32))
-    places = _places(grid, trials.layout)
     with using_threads(n_jobs):
-        scans, shared = scan(trials.values, cohorts, grid, permutations, seed, pools=correction == "fdr")
-        parts = thread_map(
-            lambda pair: _conclude(trials, *pair, grid, places, alpha, correction),
-            list(zip(cohorts, scans, strict=True)),
-        )
-    portraits, findings, votes = zip(*parts, strict=True)
-    every = pd.concat(findings)
-    method = Method(correction, alpha, permutations, grid.levels, bool(between_subjects))
-    across = _across(places, shared, every, alpha if len(cohorts) > 1 else 0)
-    agreement = _agreement(trials, pd.concat(votes))
-    findings_table = every.reset_index(drop=True)
-    return EvokedStudy(
-        findings_table, agreement, across, skipped, trials.conditions, method, trials.layout, portraits
-    )
+        trials = gather_trials(X, y, conditions, subjects, blocks, times, channels, time_unit, unit)
+        if between_subjects is None:
+            between_subjects = trials.table.groupby("subject")["code"].nunique().max() == 1
+        windows = Windows.of(trials.layout.n_times, levels)
+        method = Method(correction, alpha, permutations, windows.levels, bool(between_subjects))
+        inflations, skipped = _testable(trials, method)
+        for name, reason in skipped.items():
+            warnings.warn(f"Subject {name} is left out. {reason}", InputWarning, stacklevel=2)
+        seed = int(np.random.default_rng(random_state).integers(2**32))
+        return _study(trials, inflations, skipped, windows, method, seed)
 
 
 def _checked_alpha(alpha: Any, permutations: int, correction: str) -> float:
@@ -113,82 +137,57 @@ def _checked_alpha(alpha: Any, permutations: int, correction: str) -> float:
     return alpha
 
 
-def _grid(length: int, levels: int | None) -> Grid:
-    """A classifier that reads most of a trial cannot say when, so by default none does."""
-    if levels is None:
-        levels = max(1, (length // (2 * _WINDOW)).bit_length() - 1)
-    require_count("levels", levels)
-    most = max_levels(length)
-    require(levels <= most, f"Too many levels: {length} samples allow {most}, but levels={levels}.")
-    return Grid.of(length, [_WINDOW] * levels)
-
-
-def _places(grid: Grid, layout: Layout) -> pd.DataFrame:
-    """A row for each classifier of each channel, in the order of a flattened scan."""
-    level, first, last = (one[grid.is_detail] for one in (grid.places()[0], *grid.supports()))
-    columns = {"level": level, "start": layout.sample_times[first], "stop": layout.sample_times[last]}
-    return pd.DataFrame(
-        {
-            "channel": np.repeat(np.array(layout.channel_names, dtype=object), len(level)),
-            **{name: np.tile(values, layout.n_channels) for name, values in columns.items()},
-        }
+def _testable(trials: Trials, method: Method) -> tuple[dict[Cohort, float], dict[Any, str]]:
+    """The cohorts that can be tested, each with its allowance for drift, and why the others cannot."""
+    cohorts, skipped = form_cohorts(trials, method.between_subjects, method.alpha)
+    units = sum(len(cohort.contrast) for cohort in cohorts)
+    require(
+        units * method.permutations <= _MAX_FLIPPED_SIGNS,
+        f"Too many permutations: {units:,} labels allow {_MAX_FLIPPED_SIGNS // units:,} (2 GB).",
     )
+    inflations = {}
+    for cohort in cohorts:
+        try:
+            inflations[cohort] = drift_inflation(trials.values, cohort)
+        except InputError as error:
+            if method.between_subjects:
+                raise
+            skipped = {cohort.name: str(error)} | skipped
+    require_a_subject(list(inflations), skipped)
+    return inflations, skipped
 
 
-def _conclude(
+def _study(
     trials: Trials,
-    cohort: Cohort,
-    scan: Scan,
-    grid: Grid,
-    places: pd.DataFrame,
-    alpha: float,
-    correction: str,
-) -> tuple[Portrait, pd.DataFrame, pd.DataFrame]:
-    """A cohort's portrait, its findings, and its trials' votes."""
-    jury, p_values = Jury(trials.values, cohort, grid), scan.p_values(correction)
-    chosen = p_values <= alpha
-    accuracies = jury.accuracies(chosen)
-    if correction == "paper":
-        chosen &= accuracies >= PAPER_ACCURACY
-    findings = places[chosen.ravel()].assign(accuracy=accuracies[chosen], p_value=p_values[chosen])
-    findings.insert(0, "subject", pd.Series([cohort.name]).repeat(len(findings)).array)
-    votes = pd.DataFrame({"votes_first": 0, "votes_second": 0, "refuted": False}, index=cohort.rows)
-    if chosen.any():
-        votes["votes_first"], votes["votes_second"], votes["refuted"] = jury.vote(scan.hidden, chosen.sum())
-    return _portrait(trials, cohort, scan, float(p_values.min())), findings, votes
-
-
-def _portrait(trials: Trials, cohort: Cohort, scan: Scan, least_p_value: float) -> Portrait:
-    order = np.argsort(-scan.statistics.max(axis=1), kind="stable")[: cohort.channels.sum()]
-    averages = {}
-    for channel in order:
-        units = cohort.unit_means(trials.values[cohort.rows, channel])
-        means = [units[cohort.codes == code].mean(axis=0, dtype=np.float64) for code in (0, 1)]
-        averages[trials.layout.channel_names[channel]] = np.array(means)
-    first, second = np.bincount(cohort.codes).tolist()
-    tested, blocks = int(np.isfinite(scan.statistics).sum()), int(cohort.blocks.max()) + 1
-    return Portrait(cohort.name, (first, second), blocks, tested, least_p_value, averages, cohort.notes)
-
-
-def _across(places: pd.DataFrame, p_values: np.ndarray, findings: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    table = places.assign(
-        subjects=np.bincount(findings.index, minlength=len(places)), p_value=p_values.ravel()
-    )
-    return table[table["p_value"] <= alpha].reset_index(drop=True)
-
-
-def _agreement(trials: Trials, votes: pd.DataFrame) -> pd.DataFrame:
-    table = trials.table
-    first, second, refuted = (
-        column.reindex(table.index, fill_value=column.dtype.type(0)).to_numpy() for _, column in votes.items()
-    )
-    agreement, codes = (second - first) / np.maximum(first + second, 1), table["code"].to_numpy()
-    verdicts = np.where(np.abs(agreement) >= _DECISIVE, agreement > 0, 2)
-    names = np.array([*trials.conditions, UNDECIDED], dtype=object)
-    origin = ["subject", "recording", "trial"] if table["recording"].nunique() > 1 else ["subject", "trial"]
-    return (
-        table[origin]
-        .assign(label=names[codes], votes_first=first, votes_second=second, agreement=agreement)
-        .assign(verdict=names[verdicts], likely_wrong=refuted & (verdicts == 1 - codes))
-        .reset_index(drop=True)
+    inflations: dict[Cohort, float],
+    skipped: dict[Any, str],
+    windows: Windows,
+    method: Method,
+    seed: int,
+) -> EvokedStudy:
+    values, cohorts, flips = trials.values, list(inflations), method.permutations
+    plain, maxima = scan_cohorts(values, cohorts, windows, flips, seed, pools=method.correction == "fdr")
+    own = thread_map(lambda scan: conclude(trials, scan.inflated(inflations[scan.cohort]), method), plain)
+    together = shared_inflation(values, cohorts)
+    scans = [scan.inflated(max(inflations[scan.cohort], together)) for scan in plain]
+    alpha = method.alpha if len(cohorts) > 1 else 0
+    shared = shared_effects(scans, maxima, np.array([one.signs for one in own]), alpha)
+    differences = np.array([scan.differences for scan in scans])
+    general = population_effects(differences, windows, flips, seed, alpha, together)
+    across = tabulate(shared, windows, trials.layout, is_one_wave=False)
+    population = tabulate(general, windows, trials.layout)
+    return EvokedStudy(
+        findings=pd.concat([one.tables.findings for one in own], ignore_index=True),
+        intervals=pd.concat([one.tables.intervals for one in own], ignore_index=True),
+        across_subjects=across.findings,
+        shared_intervals=across.intervals,
+        population=population.findings,
+        population_intervals=population.intervals,
+        agreement=agreement_table(trials, cohorts, [one.votes for one in own]),
+        skipped=skipped,
+        conditions=trials.conditions,
+        method=method,
+        layout=trials.layout,
+        cohorts=tuple(one.result for one in own),
+        grand_average=Waves.averaged([one.result.waves for one in own]) if len(own) > 1 else None,
     )

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlift.errors import InputError, require
+from featlift.errors import InputError, listed, option, require
 from featlift.io.signals.files import SignalFile
 from featlift.signals.layout import Layout
-from featlift.study.recordings import named_sources, read_recordings, subject_of
+from featlift.signals.sensors import Sensor
+from featlift.study.design.recordings import named_sources, read_recordings, subject_of
+from featlift.training.copies import Copies
 
 _BLOCK_ANNOTATIONS = ("session", "run", "block")
 # Bare times this close together are seconds: as milliseconds they would mean over 50 kHz.
@@ -23,7 +25,8 @@ class Trials:
     """`values` is (trials, channels, time), with NaN where a recording lacks a channel.
 
     `table` has a row for each trial of the two `conditions`, indexed by its place in `values`: its
-    `recording` and number there (`trial`), `subject`, `block`, and `code`, 0 or 1, for its condition.
+    `recording` and number there (`trial`), `subject`, `block`, `code`, 0 or 1, for its condition, and the
+    place of the `original` that it is a copy of, or its own.
     """
 
     values: np.ndarray
@@ -42,6 +45,7 @@ def gather_trials(
     times: Any,
     channels: Any,
     time_unit: str | None,
+    unit: str | None,
 ) -> Trials:
     sources = named_sources(X)
     recordings, skipped = read_recordings(sources, times, channels)
@@ -83,7 +87,15 @@ def gather_trials(
     for name in every["subject"][~every["subject"].isin(table["subject"])].dropna().unique():
         skipped[name] = f"It has no trial of {pair[0]!r} or {pair[1]!r}."
     values, layout = _stacked(kept, usual)
-    return Trials(values, _with_unit(layout, time_unit), table, pair, skipped)
+    table = table.assign(original=_originals(values, table))
+    return Trials(values, _with_unit(_with_time_unit(layout, time_unit), unit), table, pair, skipped)
+
+
+def _originals(values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    """The first trial of each one's case, whichever subject or recording that is in."""
+    rows, codes = table.index.to_numpy(), table["code"].to_numpy()
+    cases = Copies.among(values if len(rows) == len(values) else values[rows], codes, codes).case_numbers()
+    return rows[np.unique(cases, return_index=True)[1][cases]]
 
 
 def _by_recording(
@@ -126,10 +138,24 @@ def _stacked(recordings: list[SignalFile], usual: Layout) -> tuple[np.ndarray, L
     )
     for part, end in zip(parts, ends, strict=True):
         values[end - len(part) : end, names.get_indexer(part.layout.channel_names)] = part.values
-    return values, replace(usual, n_channels=len(names), channels=tuple(names))
+    sensors = {sensor.name: sensor for part in parts[::-1] for sensor in part.layout.sensors}
+    return values, replace(usual, n_channels=len(names), channels=tuple(names), sensors=(*sensors.values(),))
 
 
-def _with_unit(layout: Layout, time_unit: str | None) -> Layout:
+def _with_unit(layout: Layout, unit: str | None) -> Layout:
+    if unit is None:
+        return layout
+    require(isinstance(unit, str), f"{option('unit')} must be text, such as 'µV', not {unit!r}.")
+    others = sorted(set(layout.channel_units) - {"", unit})
+    require(
+        not others, f"{option('unit', unit)} does not agree with the epochs, which are in {listed(others)}."
+    )
+    known = {sensor.name: sensor for sensor in layout.sensors}
+    sensors = (known.get(name, Sensor(name, "", "", None)) for name in layout.channel_names)
+    return replace(layout, sensors=tuple(replace(sensor, unit=unit) for sensor in sensors))
+
+
+def _with_time_unit(layout: Layout, time_unit: str | None) -> Layout:
     require(time_unit in (None, "s", "ms"), f"time_unit must be 's' or 'ms', not {time_unit!r}.")
     if layout.times is None:
         return layout

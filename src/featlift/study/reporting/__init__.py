@@ -1,0 +1,1 @@
+"""A result as sentences, plots, a page and CSV files."""
