@@ -79,7 +79,8 @@ print(time.perf_counter() - start)
 """
 OWN_TIME = """
 import sys, time, featlift
-from featlift.io.tables.training_table import Request, TrainingTable
+from featlift.io.tables.request import Request
+from featlift.io.tables.training_table import TrainingTable
 blocks = list(TrainingTable("large.csv", Request("class")))
 model = featlift.SupportFeatureClassifier() if sys.argv[1] == "fit" else featlift.load("model")
 start = time.perf_counter()

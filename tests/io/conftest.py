@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from featlift.io.formats.source import FileOptions
-from featlift.io.tables.training_table import Request
+from featlift.io.tables.request import Request
 from featlift.io.training_data import read_training_data
 
 

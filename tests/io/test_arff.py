@@ -42,7 +42,7 @@ def test_a_broken_row_is_named(line, cause):
 
 def test_declared_values_and_weights_reach_the_fit(read):
     header = "@attribute a {Na,NA,na}\n@attribute y {NA,EU}\n@data\n"
-    X, y, _, weights = read(header + "Na,NA,{5}\nNA,EU\nna,NA\n?,EU\nNa,?\n", "a.arff").rows
+    X, y, _, weights, *_ = read(header + "Na,NA,{5}\nNA,EU\nna,NA\n?,EU\nNa,?\n", "a.arff").rows
     assert X.a.tolist()[:3] == ["Na", "NA", "na"] and pd.isna(X.a[3])
     assert (list(y), list(weights)) == (["NA", "EU"] * 2, [5, 1, 1, 1])
 

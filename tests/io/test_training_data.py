@@ -62,7 +62,7 @@ def test_a_dose_that_rises_with_the_rows_is_kept(read):
 
 def test_an_index_is_left_out_though_it_starts_again_or_has_no_name(read):
     frame = pd.DataFrame({"x": np.arange(30) % 7 / 2, "y": ["a", "b"] * 15})
-    assert read(pd.concat([frame, frame]).to_csv()).rows[2:] == (None, None)
+    assert read(pd.concat([frame, frame]).to_csv()).rows[2:4] == (None, None)
     assert list(read(None).rows.X) == ["x"]
     assert list(read(frame.to_csv(header=False), target="column 3").rows.X) == ["column 2"]
 
@@ -81,7 +81,7 @@ def test_dates_are_no_target(read):
 
 
 def test_groups_are_no_input_and_may_not_have_gaps(clean, read):
-    X, _, groups, _ = read(clean.drop(5).to_csv(index=False), groups="city").rows
+    X, _, groups, *_ = read(clean.drop(5).to_csv(index=False), groups="city").rows
     assert "city" not in X
     assert list(groups) == list(clean.city.dropna())
     with pytest.raises(InputError, match="line 7: the row has no group"):

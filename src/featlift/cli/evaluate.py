@@ -28,8 +28,8 @@ def evaluate(
     with working():
         read, estimator = prepare(data, options)
         with naming(data):
-            cases = Cases.of(*read.rows, is_regression=read.is_regression)
-            comparison = compare(estimator, cases, read.is_signals, options.model.positive or None)
+            cases = Cases.of(*read.rows[:4], is_regression=read.is_regression)
+            comparison = compare(estimator, cases, read.is_signals, options.outcome.positive or None)
     if as_json:
         print(json.dumps(_as_json(comparison), indent=2))
     else:

@@ -24,10 +24,16 @@ def export(
     ] = None,
 ) -> None:
     """Print a small or additive table model as a SQL query."""
+    from featlift.io.tables.reading import Reading
+    from featlift.model.decision import Decision
     from featlift.persistence.model_file import read_predictor
     from featlift.tables.export import model_as_sql
 
-    query = model_as_sql(read_predictor(model).model, table, dialect, keep or [], exposure, at or [])
+    saved = read_predictor(model)
+    remembered = saved.reading or Reading()
+    decision = Decision.of(saved.model.classes, remembered.positive or None, remembered.threshold)
+    exposure = exposure or remembered.exposure
+    query = model_as_sql(saved.model, table, dialect, keep or [], exposure, at or [], decision)
     if sys.stdout.isatty():
         show(*query.split("\n"))
     else:  # A file must get a category's own characters, whatever they are.

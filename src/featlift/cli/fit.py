@@ -19,26 +19,21 @@ def fit(
 ) -> None:
     """Fit a model and save it."""
     given.require_new_outputs([output, report], [data])
-    from featlift.cli.training import prepare
+    from featlift.cli.training import fit_on, prepare
     from featlift.io.naming import naming
     from featlift.persistence.model_file import write_model
 
     with working():
         read, estimator = prepare(data, options)
         with naming(data):
-            if read.blocks is None:
-                estimator.fit(
-                    read.rows.X, read.rows.y, sample_weight=read.rows.weights, groups=read.rows.groups
-                )
-            else:
-                estimator.fit_blocks(read.blocks)
+            fit_on(estimator, read)
     write_model(estimator, output, read.reading)
     say(f"Saved the model to {output}.")
     if report:
         from featlift.pages.report import report as write_report
 
-        X, y, groups, weights = read.rows
-        positive, target = options.model.positive or None, options.main.target
+        X, y, groups, weights, *_ = read.rows
+        positive, target = options.outcome.positive or None, options.main.target
         with working():
             write_report(
                 estimator,

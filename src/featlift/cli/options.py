@@ -33,6 +33,13 @@ class Task(StrEnum):
     regression = "regression"
 
 
+class Loss(StrEnum):
+    squared = "squared"
+    poisson = "poisson"
+    gamma = "gamma"
+    tweedie = "tweedie"
+
+
 class Mark(StrEnum):
     point = "point"
     comma = "comma"
@@ -51,7 +58,10 @@ Data = Annotated[
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
-Positive = Annotated[str, Option(metavar="CLASS", help="The class that is to be detected.")]
+Positive = Annotated[str, Option(metavar="CLASS", help="The class, or the event, that is to be detected.")]
+Threshold = Annotated[
+    float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
+]
 Columns = list[str] | None
 Span = tuple[float, float] | None
 
@@ -81,6 +91,20 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True)
+class OutcomeOptions:
+    heading: ClassVar[str] = "The outcome"
+
+    task: Annotated[Task | None, Option(help="Override what the target's values suggest.")] = None
+    positive: Positive = ""
+    threshold: Threshold = None
+    loss: Annotated[Loss | None, Option(help="poisson for counts; gamma or tweedie for costs.")] = None
+    exposure: Annotated[str, Option(metavar="COLUMN", help="What a count is over, such as years.")] = ""
+    event: Annotated[
+        str, Option(metavar="COLUMN", help="Survival: whether the target, a time, ended in the event.")
+    ] = ""
+
+
+@dataclass(frozen=True)
 class RecordingOptions:
     heading: ClassVar[str] = "Recordings and signals"
 
@@ -98,6 +122,20 @@ class RecordingOptions:
 
 
 @dataclass(frozen=True)
+class TrainingRecordingOptions(RecordingOptions):
+    """In training, an ordinary table may have a time too."""
+
+    time: Annotated[
+        str,
+        Option(
+            metavar="COLUMN",
+            help="The rows' dates, for a model of later rows. Or a long table's time stamps.",
+            rich_help_panel=ColumnOptions.heading,
+        ),
+    ] = ""
+
+
+@dataclass(frozen=True)
 class AxisOptions:
     heading: ClassVar[str] = RecordingOptions.heading
 
@@ -111,8 +149,6 @@ class ModelOptions:
     interactions: Annotated[
         int | None, Option(metavar="N", min=0, help="A curve for each column, and up to N pairs of columns.")
     ] = None
-    positive: Positive = ""
-    task: Annotated[Task | None, Option(help="Override what the target's values suggest.")] = None
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of folds and trees.")] = 0
 
 
@@ -156,8 +192,9 @@ class TrainingOptions:
 
     main: MainOptions
     columns: ColumnOptions
+    outcome: OutcomeOptions
     model: ModelOptions
-    recordings: RecordingOptions
+    recordings: TrainingRecordingOptions
     axis: AxisOptions
     resources: ResourceOptions
     format: FormatOptions

@@ -20,10 +20,18 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Carry a column through. Repeatable.")
     ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
-    ] = None,
+    threshold: given.Threshold = None,
     positive: given.Positive = "",
+    interval: Annotated[
+        float | None,
+        Option(metavar="LEVEL", help="Add bounds that hold this share of outcomes, such as 0.9."),
+    ] = None,
+    exposure: Annotated[
+        str, Option(metavar="COLUMN", help="Another exposure than in training: a column, or one number.")
+    ] = "",
+    at: Annotated[
+        list[float] | None, Option(metavar="TIME", help="Add the chance of survival to then. Repeatable.")
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Write here, not to standard output.")
     ] = None,
@@ -36,17 +44,19 @@ def predict(
     gc.disable()  # Searching the libraries for garbage as they load takes a fifth of a short run.
     from featlift.atomic import writing
     from featlift.io.model_inputs import read_inputs
-    from featlift.io.output.predictions import Predictions
+    from featlift.io.output.predictions import Predictions, Wishes
     from featlift.persistence.model_file import read_predictor
     from featlift.tables.schema.drift import checking_once
 
     saved = read_predictor(model)
     options = format.file_options()
-    predictions = Predictions(saved, list(dict.fromkeys(keep or ())), threshold, positive)
+    kept, times = list(dict.fromkeys(keep or ())), list(dict.fromkeys(at or ()))
+    predictions = Predictions(saved, Wishes(kept, threshold, positive, interval, exposure, times))
+    blocks = read_inputs(data, saved, kept, options, recordings.cut_request(), predictions.exposure_column)
     to_terminal = output is None and sys.stdout.isatty()
     destination = writing(output) if output else _standard_output()
     with checking_once(), working(bar=not to_terminal), destination as file:
-        for inputs in read_inputs(data, saved, predictions.keep, options, recordings.cut_request()):
+        for inputs in blocks:
             text = predictions.csv(inputs, data)
             if to_terminal:
                 show(*text.decode().splitlines())

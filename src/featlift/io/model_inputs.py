@@ -20,6 +20,7 @@ from featlift.io.signals.recordings import CutRequest, holds_recordings
 from featlift.io.signals.windows import window_blocks
 from featlift.io.tables.reading import Reading
 from featlift.io.tables.table_file import TableFile, is_table_folder, is_tsv
+from featlift.io.tables.target import read_exposures
 from featlift.persistence.model_file import SavedModel
 from featlift.signals.inputs.frames import matching_columns
 from featlift.tables.schema.columns import Column
@@ -36,6 +37,7 @@ class Inputs:
     X: Any
     kept: dict[str, Any]
     notes: Sequence[str] = ()
+    exposures: np.ndarray | None = None
 
 
 def read_inputs(
@@ -44,8 +46,9 @@ def read_inputs(
     keep: Sequence[str] = (),
     options: FileOptions | None = None,
     cut: CutRequest | None = None,
+    exposure: str = "",
 ) -> Iterator[Inputs]:
-    """Blocks of the file, in order. Only one is in memory at a time."""
+    """Blocks of the file, in order. Only one is in memory at a time. `exposure` names a table's column."""
     encoder, options = saved.model.encoder, options or FileOptions()
     with naming(path):
         if holds_recordings(path, cut, getattr(encoder, "layout", None)):
@@ -57,7 +60,7 @@ def read_inputs(
             file = read_signals(path)
             yield Inputs(file.signals, {name: file.column(name) for name in keep})
         else:
-            yield from _table_blocks(path, encoder, saved.reading, keep, options)
+            yield from _table_blocks(path, encoder, saved.reading, keep, options, exposure)
 
 
 def read_row(
@@ -103,23 +106,30 @@ def _is_signal_source(path: PathLike, encoder: Any, options: FileOptions) -> boo
 
 
 def _table_blocks(
-    path: PathLike, encoder: Any, reading: Reading | None, keep: Sequence[str], options: FileOptions
+    path: PathLike,
+    encoder: Any,
+    reading: Reading | None,
+    keep: Sequence[str],
+    options: FileOptions,
+    exposure: str,
 ) -> Iterator[Inputs]:
     is_table = isinstance(encoder, TableEncoder)
     file = TableFile(path, options, [*_labels(encoder), *keep], ragged=not is_table)
     kept = [file.place(name) for name in keep]
-    places = _input_places(file, encoder, kept)
+    exposed = _exposure_column(file, exposure, reading)
+    places = _input_places(file, encoder, [*kept, *exposed])
     columns = _columns_to_read(file, encoder, places, reading)
+    spelled = exposed | columns
     usual = (
         dict(zip(places, map(encoder.usual_values, range(len(places))), strict=True)) if is_table else None
     )
     spelling = None
     for cells in file.blocks():
         is_first = spelling is None
-        spelling = _settled(spelling or _given_spelling(options, columns), cells, columns, file, reading)
+        spelling = _settled(spelling or _given_spelling(options, columns), cells, spelled, file, reading)
         if is_first and cells.done < 1:
             numbers = [
-                place for place, column in columns.items() if column.kind == "number" and place not in kept
+                place for place, column in spelled.items() if column.kind == "number" and place not in kept
             ]
             file.expect_numbers(cells, numbers, spelling.decimal)
         values = dict(zip(columns, file.read(cells, columns, spelling, usual=usual), strict=True))
@@ -131,9 +141,23 @@ def _table_blocks(
             name: np.asarray(as_text(cells.columns[place], file.names[place]), dtype=object)
             for name, place in zip(keep, kept, strict=True)
         }
-        yield Inputs(frame if is_table or encoder.given_names else frame.to_numpy(), carried, file.notes)
+        exposures = [read_exposures(file, cells, *placed, spelling) for placed in exposed.items()]
+        X = frame if is_table or encoder.given_names else frame.to_numpy()
+        yield Inputs(X, carried, file.notes, *exposures)
         progress.advance("reading", round(100 * cells.done), 100)
     require(spelling, "It has a header but no rows.")
+
+
+def _exposure_column(file: TableFile, name: str, reading: Reading | None) -> dict[int, Column]:
+    """By its place, if there is one."""
+    if not name:
+        return {}
+    require(
+        file.places(name),
+        f"It lacks {name!r}, the exposure. Name another column with {option('exposure', 'COLUMN')}, or give "
+        f"{option('exposure', 1)} for the rate.",
+    )
+    return {file.place(name): Column(name, unit=dict(reading.units if reading else ()).get(name, ""))}
 
 
 def _labels(encoder: Any) -> Sequence[str]:

@@ -14,10 +14,12 @@ from featlift.io.signals.folders import holds_signals
 from featlift.io.signals.recordings import CutRequest, holds_recordings
 from featlift.io.signals.training import read_cut_signals, read_windows
 from featlift.io.tables.account import table_account
+from featlift.io.tables.labelled_table import IN_MEMORY_BYTES
 from featlift.io.tables.reading import Reading
+from featlift.io.tables.request import Request, Rows
 from featlift.io.tables.table_file import TableFile, is_table_folder, is_tsv
 from featlift.io.tables.target import REGRESSION
-from featlift.io.tables.training_table import IN_MEMORY_BYTES, Request, Rows, TrainingTable
+from featlift.io.tables.training_table import TrainingTable
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,18 @@ class TrainingData:
     is_regression: bool
     account: list[str]
     reading: Reading
-    blocks: Iterable[Rows] | None = None
+    table: TrainingTable | None = None
+
+    @property
+    def blocks(self) -> Iterable[Rows] | None:
+        return None if self.table is None or self.table.is_whole else self.table
 
 
 def read_training_data(
     path: PathLike, request: Request, in_memory_bytes: float = IN_MEMORY_BYTES, cut: CutRequest | None = None
 ) -> TrainingData:
     if holds_recordings(path, cut):
+        _refuse_for_signals(request)
         rows, is_regression, account, reading = read_windows(
             path, request, CutRequest() if cut is None else cut
         )
@@ -43,6 +50,13 @@ def read_training_data(
     is_table = not holds_signals(path) or is_table_folder(path) or (is_tsv(path) and bool(request.target))
     is_signals = request.signals or not is_table
     require(not (is_signals and request.task == REGRESSION), "Signals can be classified, but not regressed.")
+    if is_signals:
+        _refuse_for_signals(request)
+        require(
+            not request.time,
+            f"{option('time_column')} is for tables, and for a long table that is cut with "
+            f"{option('recording_column')} or {option('length')}.",
+        )
     if not is_table:
         rows, account = read_cut_signals(path, request)
         return TrainingData(rows, True, False, account, Reading(request.target))
@@ -55,6 +69,14 @@ def read_training_data(
     table = TrainingTable(path, request, np.inf if is_signals else in_memory_bytes)
     is_regression = table.target.task == REGRESSION
     account = table_account(table)
-    return TrainingData(
-        table.sample, is_signals, is_regression, account, table.reading, None if table.is_whole else table
-    )
+    return TrainingData(table.sample, is_signals, is_regression, account, table.reading, table)
+
+
+def _refuse_for_signals(request: Request) -> None:
+    for_tables = {
+        option("event"): request.event,
+        option("exposure"): request.exposure,
+        option("loss"): request.loss,
+    }
+    for name, value in for_tables.items():
+        require(not value, f"{name} is for tables, not for signals.")

@@ -55,6 +55,13 @@ class Model:
 
     def interval(self, X: Any, exposure: np.ndarray | float = 1.0, *, level: float) -> np.ndarray:
         """(rows, 2) bounds that hold that share of new outcomes."""
+        inputs = self.encoder.encode(X)
+        return self.bounds(
+            inputs, self.loss.prediction(self.scores_of_encoded(inputs))[:, 0] * exposure, level
+        )
+
+    def bounds(self, inputs: np.ndarray, predictions: np.ndarray, level: float) -> np.ndarray:
+        """The same, for encoded rows and their predictions."""
         require(
             isinstance(level, Real) and 0 < level < 1, f"The level must lie between 0 and 1, not {level!r}."
         )
@@ -62,8 +69,6 @@ class Model:
             raise InputError(
                 "This model has no intervals. A model of numbers gets them when it is fitted again."
             )
-        inputs = self.encoder.encode(X)
-        predictions = self.loss.prediction(self.scores_of_encoded(inputs))[:, 0] * exposure
         bounds = self.intervals.bounds(inputs, predictions, level)
         return np.maximum(bounds, 0) if self.floor == 0 or self.loss.takes_exposure else bounds
 

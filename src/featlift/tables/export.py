@@ -9,6 +9,7 @@ from typing import Any
 
 from featlift.errors import InputError, import_extra, listed, option, require
 from featlift.losses.cox import Cox
+from featlift.model.decision import Decision
 from featlift.model.model import Model
 from featlift.tables.block import TableBlock
 from featlift.tables.schema.columns import Column
@@ -74,7 +75,7 @@ def to_sql(
     is_ours = type(model).__module__.startswith("featlift.") or hasattr(model, "model_")
     require(is_ours, f"to_sql takes one of featlift's own estimators, not a {name}.")
     require(hasattr(model, "model_"), f"This {name} is not fitted yet. Call fit before exporting it.")
-    return model_as_sql(model.model_, table, dialect, _as_list(keep), exposure, _as_list(at))
+    return model_as_sql(model.model_, table, dialect, _as_list(keep), exposure, _as_list(at), Decision())
 
 
 def model_as_sql(
@@ -84,6 +85,7 @@ def model_as_sql(
     keep: list[str],
     exposure: str | None,
     at: list[float],
+    decision: Decision,
 ) -> str:
     is_table = isinstance(model, Model) and isinstance(model.encoder, TableEncoder)
     require(
@@ -104,7 +106,7 @@ def model_as_sql(
         )
         outputs = number_outputs(model, scores[0], factor or "", at)
     else:
-        outputs = class_outputs(model.classes, scores, layers)
+        outputs = class_outputs(model.classes, scores, layers, decision)
     clashes = [name for name in keep if name in outputs]
     require(
         not clashes, f"{option('keep')} {listed(clashes)} would repeat a column of the output. Rename it."

@@ -4,7 +4,7 @@ import pytest
 
 from featlift import InputError
 from featlift.io.signals.folders import read_signals, recording_files
-from featlift.io.tables.training_table import Request
+from featlift.io.tables.request import Request
 from featlift.io.training_data import read_training_data
 from featlift.signals.inputs import as_signals
 
@@ -21,7 +21,7 @@ def test_recordings_join_on_their_shared_channels_and_are_grouped_by_subject(tmp
     record(tmp_path / "sub-01" / "run-2.npz", "CA")
     record(tmp_path / "sub-02_run-1.npz", "DCBA")
     (tmp_path / "notes.txt").touch()
-    X, y, groups, _ = read_training_data(tmp_path, Request()).rows
+    X, y, groups, *_ = read_training_data(tmp_path, Request()).rows
     assert X.layout.channels == ("A", "C")
     assert X.values[:, :, 0].tolist() == [[ord("A"), ord("C")]] * 12
     assert (list(y), list(groups)) == (["rest", "move"] * 6, ["sub-01"] * 8 + ["sub-02"] * 4)

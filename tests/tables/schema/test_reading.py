@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 from featlift import InputError, InputWarning, SupportFeatureClassifier, SupportFeatureRegressor
-from featlift.io.tables.training_table import Request, TrainingTable
+from featlift.io.tables.request import Request
+from featlift.io.tables.training_table import TrainingTable
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.schema.frames import as_table
 

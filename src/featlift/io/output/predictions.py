@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,36 +14,50 @@ from featlift.errors import listed, option, require
 from featlift.io.model_inputs import Inputs
 from featlift.io.naming import naming
 from featlift.io.output.csv_writer import csv_header, csv_rows
+from featlift.io.tables.reading import Reading
 from featlift.losses.classes import probabilities
+from featlift.losses.cox import Cox
+from featlift.model.decision import Decision
 from featlift.persistence.model_file import SavedModel
+
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked for. `exposure` is a column or a number, and `at` are times of survival."""
+
+    keep: Sequence[str] = ()
+    threshold: float | None = None
+    positive: str = ""
+    interval: float | None = None
+    exposure: str = ""
+    at: Sequence[float] = ()
 
 
 class Predictions:
-    """With a `threshold`, the positive class is predicted wherever its probability reaches that."""
+    """A threshold, its class or an exposure that is not wished for is as the model remembers it."""
 
-    def __init__(self, saved: SavedModel, keep: list[str], threshold: float | None, positive: str) -> None:
-        self.keep, self._model, self._threshold = keep, saved.model, threshold
+    def __init__(self, saved: SavedModel, wishes: Wishes) -> None:
+        self._model, self._wishes, self._n_rows = saved.model, wishes, 0
+        remembered = saved.reading or Reading()
+        self._decision = _decision(saved.model.classes, wishes, remembered)
+        self._check_numbers()
+        is_number = _NUMBER.fullmatch(wishes.exposure)
+        self.exposure_column = "" if is_number else wishes.exposure or remembered.exposure
+        self._exposure = float(wishes.exposure) if is_number else 1.0
+        require(self._exposure > 0, f"{option('exposure')} must be above zero, not {wishes.exposure}.")
         self._classes = [] if saved.model.classes is None else list(map(str, saved.model.classes))
-        self._header = ["prediction", *(f"probability_{name}" for name in self._classes)]
-        self._n_rows = 0
-        self._positive = positive or (saved.reading.positive if saved.reading else "")
-        if not self._positive and len(self._classes) == 2:
-            self._positive = self._classes[1]
-        clashes = [name for name in keep if name in self._header]
+        self._header = [
+            "prediction",
+            *(f"probability_{name}" for name in self._classes),
+            *(("low", "high") if wishes.interval else ()),
+            *(f"survival_{time:.15g}" for time in wishes.at),
+        ]
+        clashes = [name for name in wishes.keep if name in self._header]
         require(
             not clashes, f"{option('keep')} {listed(clashes)} would repeat a column of the output. Rename it."
         )
-        require(threshold is not None or not positive, f"{option('positive')} needs a {option('threshold')}.")
-        if threshold is not None:
-            require(self._classes, f"{option('threshold')} is for classes, but this model predicts a number.")
-            require(
-                0 <= threshold <= 1,
-                f"{option('threshold')} must be a probability from 0 to 1, not {threshold}.",
-            )
-            known = self._positive in self._classes
-            require(
-                known, f"Say with {option('positive')} which of {listed(self._classes)} the threshold is for."
-            )
 
     def csv(self, inputs: Inputs, path: PathLike) -> bytes:
         """The lines of a block, after the header if it is the first."""
@@ -48,22 +65,60 @@ class Predictions:
         with naming(path):
             encoded = self._model.encoder.encode(inputs.X)
         self._n_rows += len(encoded)
-        return header + csv_rows(
-            [*self._columns(self._model.scores_of_encoded(encoded)), *inputs.kept.values()]
-        )
+        exposures = self._exposure if inputs.exposures is None else inputs.exposures
+        return header + csv_rows([*self._columns(encoded, exposures), *inputs.kept.values()])
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._threshold is not None:
-            notes.append(f"Predicted {self._positive} from a probability of {self._threshold:g} up.")
+        notes, decision = [], self._decision
+        if decision.threshold is not None and decision.positive is not None:
+            positive = self._classes[decision.positive]
+            notes.append(f"Predicted {positive} from a probability of {decision.threshold:g} up.")
+        if self.exposure_column:
+            notes.append(f"Each prediction is a total over the row's {self.exposure_column!r}.")
+        if self._wishes.at and max(self._wishes.at) > (last := self._model.loss.times.max(initial=0)):
+            notes.append(f"The last event in training was at {last:g}. Past it, the curves stay level.")
         return notes
 
-    def _columns(self, scores: np.ndarray) -> list[Any]:
-        if not self._classes:
-            return [scores[:, 0]]
-        chances = probabilities(scores)
-        ranked = chances.copy()
-        if self._threshold is not None:
-            place = self._classes.index(self._positive)
-            ranked[:, place] = np.where(chances[:, place] >= self._threshold, 2, -1)
-        return [np.array(self._classes, dtype=object)[ranked.argmax(axis=1)], *chances.T]
+    def _check_numbers(self) -> None:
+        model, wishes = self._model, self._wishes
+        is_survival = isinstance(model.loss, Cox)
+        require(not wishes.at or is_survival, f"{option('at')} is for a model of survival.")
+        require(all(time >= 0 for time in wishes.at), f"{option('at')} takes times, none of them negative.")
+        require(
+            not wishes.exposure or model.loss.takes_exposure,
+            f"{option('exposure')} is for a model with {option('loss', 'poisson')} or the like.",
+        )
+        if wishes.interval is not None:
+            require(
+                model.classes is None and not is_survival,
+                f"{option('interval')} is for a model of numbers, not of classes or survival.",
+            )
+            require(
+                0 < wishes.interval < 1,
+                f"{option('interval')} must lie between 0 and 1, such as 0.9, not {wishes.interval:g}.",
+            )
+
+    def _columns(self, encoded: np.ndarray, exposures: np.ndarray | float) -> list[Any]:
+        model, wishes = self._model, self._wishes
+        scores = model.scores_of_encoded(encoded)
+        if self._classes:
+            chances = probabilities(scores)
+            return [np.array(self._classes, dtype=object)[self._decision.codes(chances)], *chances.T]
+        predictions = model.loss.prediction(scores)[:, 0] * exposures
+        if wishes.at:
+            return [predictions, *model.loss.survival(scores, np.array(wishes.at)).T]
+        bounds = model.bounds(encoded, predictions, wishes.interval).T if wishes.interval else ()
+        return [predictions, *bounds]
+
+
+def _decision(classes: np.ndarray | None, wishes: Wishes, remembered: Reading) -> Decision:
+    """The threshold of training was for the class of training, so another class needs its own."""
+    if wishes.threshold is not None:
+        return Decision.of(classes, wishes.positive or remembered.positive or None, wishes.threshold)
+    decision = Decision.of(classes, remembered.positive or None, remembered.threshold)
+    if wishes.positive:
+        is_same = Decision.of(classes, wishes.positive).positive == decision.positive
+        require(
+            is_same and decision.threshold is not None, f"{option('positive')} needs a {option('threshold')}."
+        )
+    return decision

@@ -15,8 +15,8 @@ from featlift.io.signals.recordings import CutRequest, Source, open_recordings
 from featlift.io.signals.signal_file import SignalFile
 from featlift.io.tables.account import classes_account, groups_account
 from featlift.io.tables.reading import Reading
+from featlift.io.tables.request import Request, Rows
 from featlift.io.tables.target import Target
-from featlift.io.tables.training_table import Request, Rows
 from featlift.signals.recordings.grouping import can_be_left_out
 from featlift.signals.recordings.placing import no_labels_message
 from featlift.signals.recordings.recording import Choices

@@ -57,16 +57,30 @@ def _task(table: TrainingTable) -> list[str]:
         lines.append(
             f"The file is read in blocks. These figures are estimated from a random {len(y):,} rows."
         )
-    if table.target.number:
-        lines.append(
-            f"Task: regression of {name!r}, from {y.min():.6g} to {y.max():.6g}. "
-            f"For classes, give {option('task', 'classification')}."
-        )
+    if table.events:
+        events, others = (listed(values) or "none" for values in table.event_spellings)
+        lines += [
+            f"Task: survival, with times in {name!r} {_range(y['time'])}.",
+            f"Events: {y['event'].sum():,}, where {table.events.name!r} is {events}. Censored: {others}.",
+        ]
+    elif table.request.loss:
+        lines.append(f"Task: regression of {name!r}, {_range(y)}, under the {table.request.loss} loss.")
+    elif table.target.number:
+        cure = option("task", "classification")
+        lines.append(f"Task: regression of {name!r}, {_range(y)}. For classes, give {cure}.")
     else:
         lines.append(f"Task: classification of {name!r}, {classes_account(y)}.")
     if (weights := table.sample.weights) is not None:
-        lines.append(f"Weights: from {weights.min():.6g} to {weights.max():.6g}.")
-    return lines + groups_account(table.groups_name, table.sample.groups)
+        lines.append(f"Weights: {_range(weights)}.")
+    if (exposures := table.sample.exposures) is not None:
+        lines.append(f"Exposure: {table.name_of('exposure')!r}, {_range(exposures)}.")
+    if table.time_name:
+        lines.append(f"Time: {table.time_name!r}. The model is for later rows.")
+    return lines + groups_account(table.name_of("groups"), table.sample.groups)
+
+
+def _range(values: np.ndarray) -> str:
+    return f"from {values.min():.6g} to {values.max():.6g}"
 
 
 def _left_out(table: TrainingTable) -> list[str]:

@@ -10,9 +10,9 @@ from featlift.tables.schema.spelling import DAY_FIRST, MONTH_FIRST, Spelling
 
 @dataclass(frozen=True)
 class Reading:
-    """`positive` is the class that a threshold applies to.
+    """`positive` is the class that a `threshold` applies to. The column `exposure` multiplies a rate.
 
-    `units` pairs columns with their units, if they are the samples of signals.
+    `units` pairs columns with their units, if they are that exposure or the samples of signals.
     """
 
     target: str = ""
@@ -21,6 +21,8 @@ class Reading:
     decimal: str = ""
     dates: str = ""
     units: tuple[tuple[str, str], ...] = ()
+    exposure: str = ""
+    threshold: float | None = None
 
     def spelling_for(self, separator: str) -> Spelling:
         """Another separator means another program wrote the file, so its decimal mark may differ too."""
@@ -31,4 +33,5 @@ class Reading:
             self.decimal in ("", ".", ",") and self.dates in ("", DAY_FIRST, MONTH_FIRST),
             "its spelling is unknown",
         )
+        require(self.threshold is None or 0 <= self.threshold <= 1, "its threshold is no probability")
         require(all(list(map(type, pair)) == [str, str] for pair in self.units), "its units are not valid")

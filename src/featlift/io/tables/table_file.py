@@ -71,6 +71,12 @@ class TableFile:
     def where(self, cells: Cells, row: int) -> str:
         return f"{self.source.line_word} {cells.lines[row]:,}"
 
+    def refuse(self, cells: Cells, place: int, is_bad: np.ndarray, fault: str) -> None:
+        """If any cell of a column is bad, raise an error that names the first."""
+        if is_bad.any():
+            where = self.where(cells, int(is_bad.argmax()))
+            raise InputError(f"Column {self.names[place]!r}, {where}: {fault}.")
+
     def blocks(self, share: float = 1.0) -> Iterator[Cells]:
         """The rows, less a sheet's empty ones and its totals. No block is empty.
 
@@ -103,10 +109,9 @@ class TableFile:
                 raise InputError(
                     f"Column {column.name!r}, {where}: {error.fault}. {_advice(error, cure)}."
                 ) from None
-            if column.kind == "number" and (is_infinite := np.isinf(values[-1])).any():
-                where = self.where(cells, int(is_infinite.argmax()))
-                raise InputError(
-                    f"Column {column.name!r}, {where}: the value is infinite. Mend or empty the cell."
+            if column.kind == "number":
+                self.refuse(
+                    cells, place, np.isinf(values[-1]), "the value is infinite. Mend or empty the cell"
                 )
         return values
 

@@ -1,4 +1,4 @@
-"""The target column: classes as they were typed, or numbers."""
+"""The target column: classes as they were typed, or numbers and their exposures."""
 
 from __future__ import annotations
 
@@ -69,9 +69,11 @@ class Target:
             return np.zeros(len(cells), dtype=bool)
         return has_no_value(without_gaps(cells, QUANTITY_GAPS) if cells.type == pa.string() else cells, ())
 
-    def read(self, file: TableFile, cells: Cells, place: int, spelling: Spelling) -> np.ndarray:
+    def read(
+        self, file: TableFile, cells: Cells, place: int, spelling: Spelling, may_be_classes: bool = True
+    ) -> np.ndarray:
         if self.number:
-            cure = f", or give {option('task', CLASSIFICATION)}"
+            cure = f", or give {option('task', CLASSIFICATION)}" * may_be_classes
             return file.read(cells, {place: self.number}, spelling, cure)[0]
         codes, texts = factorize(cells.columns[place], self.name)
         labels = np.array(list(map(tidy, texts)), dtype=object)
@@ -83,6 +85,15 @@ class Target:
                 where = file.where(cells, int((codes == code).argmax()))
                 raise InputError(f"Column {self.name!r}, {where}: {label[:40]!r} is unlike the other labels.")
         return (labels == "True" if is_truth else labels.astype(np.int64))[codes]
+
+
+def read_exposures(
+    file: TableFile, cells: Cells, place: int, column: Column, spelling: Spelling
+) -> np.ndarray:
+    [exposures] = file.read(cells, {place: column}, spelling)
+    file.refuse(cells, place, np.isnan(exposures), "the row has no exposure. Fill the cell or remove the row")
+    file.refuse(cells, place, exposures <= 0, "the exposure is not above zero, so nothing could happen in it")
+    return exposures
 
 
 def has_no_value(cells: pa.Array, gaps: Collection[str] = GAPS) -> np.ndarray:
