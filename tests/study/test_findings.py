@@ -58,6 +58,15 @@ def test_neighbouring_waves_of_opposite_sign_stay_apart(seed, trials):
     )
 
 
+def test_an_interval_holds_one_lobe_of_a_faint_oscillation(trials):
+    """Slow noise hides the amplitudes, but not the shape."""
+    y, wave = np.arange(100) % 2, np.tile([1, 1, 1, 1, -1, -1, -1, -1], 8)
+    X = trials(100)[0][:, 0] / 10 + 3 * np.sin(np.arange(100) // 2)[:, None] + np.outer(y, wave) / 2
+    intervals = study_evoked(X, y, levels=1).intervals
+    assert len(intervals) > 4
+    assert all((wave[row.start : row.stop + 1] == row.sign).all() for row in intervals.itertuples())
+
+
 def test_the_flank_of_a_smooth_wave_claims_no_opposite_sign():
     """In smooth noise, a window that only grazes the wave is significant, whatever its mean."""
     y, wave = np.arange(40) % 2, np.exp(-(((np.arange(64) - 30) / 3) ** 2))

@@ -11,6 +11,7 @@ import numpy as np
 from featlift.errors import import_extra, require
 
 _LEAST_CHANNELS = 3
+_CHANNELS_FOR_CURVES = 16  # Between fewer, a curved surface overshoots their values.
 _JITTER = 1e-5  # In metres.
 _MONTAGES = ("colin27_1005", "standard_1005")  # One montage, by its newer and its older name in MNE.
 _MARK = {"marker": "o", "markerfacecolor": "white", "markeredgecolor": "black", "markersize": 4}
@@ -44,6 +45,7 @@ def draw_scalp(ax: Any, values: np.ndarray, layout: Any, marked: np.ndarray | No
         info,
         mask=None if marked is None else marked[shown],
         mask_params=_MARK,
+        image_interp="cubic" if len(shown) >= _CHANNELS_FOR_CURVES else "linear",
         extrapolate="head",
         contours=0,
         cmap="RdBu_r",

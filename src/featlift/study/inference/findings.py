@@ -101,8 +101,8 @@ def _are_flanks(found: Significant, windows: Windows) -> np.ndarray:
 
 
 def _cores(found: Significant, spans: np.ndarray) -> np.ndarray:
-    """(windows, 2) first and last samples: around a clear peak, as far as the difference keeps its sign."""
-    is_opposed = (found.differences * found.signs[:, None] <= 0) & (found.clarity >= _CLEAR)[:, None]
+    """(windows, 2) first and last samples: around the peak, as far as the difference keeps its sign."""
+    is_opposed = found.differences * found.signs[:, None] < 0
     stretches = np.cumsum(is_opposed, axis=1)
     inside = (stretches == found.at_peak(stretches)[:, None]) & ~is_opposed
     firsts = spans[..., 0].min(axis=1, where=inside, initial=np.iinfo(spans.dtype).max)

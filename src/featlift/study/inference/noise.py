@@ -75,13 +75,14 @@ def _haar_variances(variances: np.ndarray, windows: Windows) -> np.ndarray:
 def _variance_ratios(haar_variances: np.ndarray, contrast: Contrast) -> tuple[float, np.ndarray]:
     """The second condition's variance over the first's: for the channel, and for each Haar coefficient.
 
-    A coefficient's own ratio counts only as far as it departs from the channel's by more than chance.
+    A coefficient's own ratio counts only where it departs from the channel's by more than chance.
     """
     first, second = (haar_variances / haar_variances.sum(axis=1, keepdims=True)).mean(axis=0)
     ratio = float(np.clip(second / first, 1 / _MOST_NOISE_RATIO, _MOST_NOISE_RATIO))
     departures = np.log(haar_variances[:, 1] / haar_variances[:, 0] / ratio)
     by_chance = _DEVIATIONS * np.sqrt((2 / _NEIGHBOURS / (contrast.freedom @ contrast.members)).sum())
-    return ratio, ratio * np.exp(departures - departures.clip(-by_chance, by_chance))
+    trust = 1 - by_chance**2 / np.maximum(departures**2, by_chance**2)
+    return ratio, ratio * np.exp(trust * departures)
 
 
 def _without_artefacts(adjusted: np.ndarray, differences: np.ndarray, contrast: Contrast) -> float:

@@ -132,7 +132,7 @@ def close_up(layout: Layout, findings: pd.DataFrame) -> tuple[float, float] | No
     times = layout.axis_values()
     start, stop = times[list(samples(layout, findings["start"].min(), findings["stop"].max()))]
     low, high = np.clip([start - (stop - start) / 3, stop + (stop - start) / 3], times[0], times[-1])
-    return (low, high) if 0 < high - low < (times[-1] - times[0]) / 3 else None
+    return (low, high) if 0 < high - low < (times[-1] - times[0]) / 5 else None
 
 
 def _draw_wave(

@@ -35,6 +35,7 @@ class Section:
     notes: list[str]
     intervals: pd.DataFrame
     pictures: list[Picture]
+    votes: Picture
     verdicts: list[str]
 
 
@@ -71,9 +72,9 @@ def write_report(study: StudyResult, path: PathLike) -> None:
 
 def _section(study: StudyResult, cohort: CohortResult, view: View) -> Section:
     share = _MOST_CHANNEL_PICTURES // study.findings["subject"].nunique()
-    pictures = [*_wave_pictures(view, min(max(share, 1), _MOST_CHANNELS)), _vote_picture(view)]
-    table = _interval_table(study, view.intervals)
-    return Section(cohort.name, wording.notes(study, cohort), table, pictures, _verdicts(view, cohort))
+    pictures = _wave_pictures(view, min(max(share, 1), _MOST_CHANNELS))
+    notes, table = wording.notes(study, cohort), _interval_table(study, view.intervals)
+    return Section(cohort.name, notes, table, pictures, _vote_picture(view), _verdicts(view, cohort))
 
 
 def _overview(study: StudyResult) -> pd.DataFrame:
@@ -105,9 +106,12 @@ def _interval_table(study: StudyResult, intervals: pd.DataFrame) -> pd.DataFrame
     }
     if "accuracy" in intervals:
         columns["Accuracy"] = [f"{row.accuracy:.0%}" for row in rows]
+    elif "opposed" in intervals:
+        columns["Alone"] = [
+            f"{row.subjects}" + f", {row.opposed} opposed" * bool(row.opposed) for row in rows
+        ]
     else:
-        opposed = [f", {count} opposed" * bool(count) for count in intervals.get("opposed", [0] * len(rows))]
-        columns["Subjects"] = [f"{row.subjects}{more}" for row, more in zip(rows, opposed, strict=True)]
+        columns["Subjects"] = [f"{row.subjects}" for row in rows]
     return pd.DataFrame(columns | {"p": [formats.p_value(row.p_value) for row in rows]})
 
 
