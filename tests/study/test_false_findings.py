@@ -104,8 +104,8 @@ def test_a_drifting_subject_loses_no_other(trials):
 def test_sorted_trials_are_studied(seed, trials):
     X, y = trials(size=2, seed=seed)
     order = np.argsort(y, kind="stable")
-    intervals = study_evoked(X[order], y[order], permutations=99).intervals
-    assert intervals["peak"].between(20, 25).any()
+    study = study_evoked(X[order], y[order], permutations=99)
+    assert study.intervals["peak"].between(20, 25).any() and "too faint to see" in study.summary()
 
 
 def test_sorting_a_recording_whose_sessions_differ_does_not_look_like_drift(trials):

@@ -148,7 +148,7 @@ def cautions(study: StudyResult) -> list[str]:
 def notes(study: StudyResult, cohort: CohortResult) -> list[str]:
     if cohort.inflation is None:
         return list(cohort.notes)
-    return [*cohort.notes, f"{_runs(study, cohort.inflation)} Faint drift can pass for an effect unseen."]
+    return [*cohort.notes, _runs(study, cohort.inflation)]
 
 
 def _runs(study: StudyResult, inflation: float, is_largest: bool = False) -> str:
@@ -168,15 +168,17 @@ def units(study: StudyResult) -> str:
 def guarantee(study: StudyResult) -> str:
     method = study.method
     scope = "the study" if method.between_subjects else "each subject"
+    in_runs = any(one.inflation is not None for one in study.cohorts)
+    proviso = " With conditions in runs, drift that is too faint to see can raise that." * in_runs
     if method.correction == "fwer":
         return (
             f"The family-wise error is controlled within {scope}: the chance of even one false finding "
-            f"there, over all channels, times and levels, is at most {method.alpha * 100:g}%."
+            f"there, over all channels, times and levels, is at most {method.alpha * 100:g}%.{proviso}"
         )
     if method.correction == "fdr":
         return (
             f"The false discovery rate is controlled within {scope}: on average, at most "
-            f"{method.alpha * 100:g}% of the findings there are false."
+            f"{method.alpha * 100:g}% of the findings there are false.{proviso}"
         )
     return (
         f"The paper's rule keeps a classifier with accuracy of {PAPER_ACCURACY:.0%} or more and an "
