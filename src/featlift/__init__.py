@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from featlift.errors import InputError as InputError
     from featlift.errors import InputWarning as InputWarning
+    from featlift.evaluation.result import Evaluation as Evaluation
+    from featlift.evaluation.run import evaluate as evaluate
     from featlift.model.explanation import Explanation as Explanation
     from featlift.pages.report import report as report
     from featlift.persistence.model_file import load as load
@@ -42,6 +44,8 @@ _HOMES = {
     "InputWarning": "errors",
     "load": "persistence.model_file",
     "save": "persistence.model_file",
+    "evaluate": "evaluation.run",
+    "Evaluation": "evaluation.result",
     "report": "pages.report",
     "to_sql": "tables.export",
     "Explanation": "model.explanation",

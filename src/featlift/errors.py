@@ -10,7 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-_is_quiet = ContextVar("is_quiet", default=False)
+_withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 
 class InputError(ValueError):
@@ -46,18 +46,24 @@ def require(condition: object, message: str) -> None:
 
 def warn(message: str) -> None:
     """Give an `InputWarning`, unless `quietly` holds."""
-    if not _is_quiet.get():
+    if (withheld := _withheld.get()) is None:
         warnings.warn(message, InputWarning, stacklevel=2)
+    else:
+        withheld.append(message)
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """For work on parts of data that are checked as a whole, such as folds. Other callers still warn."""
-    token = _is_quiet.set(True)
+def quietly() -> Iterator[list[str]]:
+    """For work on parts of data that are checked as a whole, such as folds. Other callers still warn.
+
+    It gives the list that the withheld messages go to.
+    """
+    withheld: list[str] = []
+    token = _withheld.set(withheld)
     try:
-        yield
+        yield withheld
     finally:
-        _is_quiet.reset(token)
+        _withheld.reset(token)
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -1,5 +1,6 @@
 """Counts, survival, later rows and thresholds through the commands."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -179,3 +180,86 @@ def test_predict_refuses_what_the_model_cannot_give(run, policies, saved):
         (("counts", "zero.csv"), "'years', line 2: the exposure is not above zero"),
     ]:
         assert cause in run("predict", *arguments, status=2).err
+
+
+@pytest.mark.parametrize("options", [COUNTS, SURVIVAL])
+def test_evaluate_prints_what_python_returns_and_fit_reports_on_it(run, policies, options):
+    if options == COUNTS:
+        model, y, exposure = featlift.SupportFeatureRegressor(loss="poisson"), policies.claims, policies.years
+    else:
+        y = pd.DataFrame({"time": policies.weeks, "event": policies.status == "dead"})
+        model, exposure = featlift.SupportFeatureSurvival(), None
+    result = featlift.evaluate(model, policies[INPUTS], y, exposure=exposure, by="age")
+    assert (
+        json.loads(run("evaluate", "a.csv", *options.split(), "--by", "age", "--json").out)
+        == result.to_dict()
+    )
+    fitted = run("fit", "a.csv", *options.split(), "--by", "age", "-o", "m", "--report", "page.html")
+    assert fitted.out.endswith(f"\n\n{result}\n")
+    assert str(result.own[result.loss]) in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_a_test_file_in_another_spelling_is_scored_by_the_model_that_is_saved(run, policies):
+    later = make_policies(200, seed=1).assign(site=["x", "y"] * 100)
+    later.iloc[:, ::-1].rename(columns=str.upper).to_csv("b.csv", sep=";", decimal=",", index=False)
+    found = json.loads(run("evaluate", "a.csv", *COUNTS.split(), "--test", "b.csv", "--json").out)
+    assert (
+        "a held-out test, on 200 cases"
+        in run("fit", "a.csv", *COUNTS.split(), "--test", "b.csv", "-o", "m").out
+    )
+    errors = run("predict", "m", "b.csv").frame().prediction - later.claims
+    assert found["mae"] == pytest.approx(errors.abs().mean())
+    assert found["baselines"]["linear"]["deviance_explained"] > 0.4
+    assert found["notes"] == []
+    by_site = run("evaluate", "a.csv", *COUNTS.split(), "--test", "b.csv", "--by", "site", "--json")
+    assert list(json.loads(by_site.out)["subgroups"]) == ["x", "y"]
+
+
+def test_a_test_file_that_shares_rows_or_people_with_training_is_said_to(run, policies):
+    people = policies.assign(patient=[f"P{row // 3}" for row in range(300)])
+    people[:240].to_csv("a.csv", index=False)
+    people[210:].to_csv("b.csv", index=False)
+    printed = run("evaluate", "a.csv", "--target", "status", "--drop", "weeks", "--test", "b.csv").out
+    assert "30 of these cases are copies" in printed
+    assert "10 of the 30 groups in b.csv" in printed
+
+
+def test_a_fault_in_the_test_file_is_found_before_the_fit(run, policies):
+    policies.drop(columns="age").to_csv("lacking.csv", index=False)
+    policies.assign(years=0).to_csv("zero.csv", index=False)
+    for test, output, cause in [
+        ("lacking.csv", "m", "lacking.csv: It lacks 'age'"),
+        ("zero.csv", "m", "zero.csv: Column 'years', line 2"),
+        ("zero.csv", "zero.csv", "would replace"),
+    ]:
+        assert cause in run("fit", "a.csv", *COUNTS.split(), "--test", test, "-o", output, status=2).err
+    assert not Path("m").exists()
+
+
+@pytest.mark.usefixtures("in_blocks")
+def test_files_in_blocks_are_scored_on_a_sample_and_say_so(run):
+    make_policies(3000).to_csv("a.csv", index=False)
+    make_policies(3000, seed=1).to_csv("b.csv", index=False)
+    for more, note in [("--time day", "fits on a random"), ("--test b.csv", "sample of the 3,000 in b.csv")]:
+        found = json.loads(run("evaluate", "a.csv", *SURVIVAL.split(), *more.split(), "--json").out)
+        assert found["concordance"] > 0.62
+        assert note in found["notes"][0]
+
+
+def test_the_terminals_warnings_and_the_threshold_reach_the_result(run, policies):
+    found = json.loads(run("evaluate", "a.csv", "--target", "status", "--threshold", 0.25, "--json").out)
+    assert "'weeks' gives 'status' away" in found["warnings"][0]
+    assert (found["positive"], found["threshold"]) == ("dead", 0.25)
+    assert 0.25 in [row["threshold"] for row in found["thresholds"]]
+
+
+def test_signals_are_tested_on_a_file_and_scored_by_its_annotations(run):
+    X, y = featlift.datasets.make_cylinder_bell_funnel(90, 0)
+    np.savez("a.npz", X=X[:45], y=y[:45])
+    np.savez("b.npz", X=X[45:], y=y[45:], site=np.arange(45) // 15)
+    found = json.loads(run("evaluate", "a.npz", "--test", "b.npz", "--by", "site", "--json").out)
+    assert found["accuracy"] == pytest.approx(
+        featlift.SignalClassifier().fit(X[:45], y[:45]).score(X[45:], y[45:])
+    )
+    assert found["baselines"]["linear"]["accuracy"] > 0.7
+    assert [own["rows"] for own in found["subgroups"].values()] == [15] * 3

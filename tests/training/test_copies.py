@@ -12,9 +12,8 @@ from featlift import (
     SignalClassifier,
     SupportFeatureClassifier,
     SupportFeatureRegressor,
+    evaluate,
 )
-from featlift.evaluation.cases import Cases
-from featlift.evaluation.measures import measure
 from featlift.training.copies import Copies
 
 
@@ -141,6 +140,5 @@ def test_copies_add_no_measured_skill(copying):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 6)), rng.random(300) < 0.2
     rows = COPYING[copying](rng, y)
-    cases = Cases.of(X[rows], y[rows], None, is_regression=False)
-    auc = measure(cases, cases.cross_validated(SupportFeatureClassifier()), 1)["auc"]
+    auc = evaluate(SupportFeatureClassifier(), X[rows], y[rows]).own["auc"]
     assert auc.value < 0.6 and auc.high - auc.low > 0.12

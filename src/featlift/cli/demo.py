@@ -36,7 +36,7 @@ def _tumours(folder: Path | None) -> None:
     data = load_breast_cancer(as_frame=True)
     X, y = data.data, data.target_names[data.target]
     show(f"A table: {X.shape[1]} measurements of {len(X)} breast tumours (Wolberg, Street and Mangasarian).")
-    model = _try(featlift.SupportFeatureClassifier(), X, y, is_signals=False)
+    model = _try(featlift.SupportFeatureClassifier(), X, y)
     with working():
         small = featlift.SupportFeatureClassifier(max_terms=5).fit(X, y)
     show("", "A model of at most five features (--max-terms 5):", *small.summary().splitlines())
@@ -57,20 +57,19 @@ def _digits() -> None:
         "",
         f"Signals: {len(X)} handwritten digits, scanned into 64 samples each (Alpaydin and Kaynak).",
     )
-    _try(featlift.SignalClassifier(), X, y, is_signals=True)
+    _try(featlift.SignalClassifier(), X, y)
 
 
-def _try(estimator: Any, X: Any, y: Any, is_signals: bool) -> Any:
+def _try(estimator: Any, X: Any, y: Any) -> Any:
     """Cross-validate, then explain the first case by a model that did not see it."""
-    from featlift.evaluation.cases import Cases
-    from featlift.evaluation.comparison import compare
+    from featlift.evaluation.sections import as_lines
     from featlift.model.explanation_text import reason_lines
 
     with working():
-        comparison = compare(estimator, Cases.of(X, y, None, is_regression=False), is_signals)
+        scores, verdict, *_ = featlift.evaluate(estimator, X, y).sections()
         explanation = estimator.fit(X[1:], y[1:]).explain(X[:1])
     show(
-        *comparison.lines(),
+        *as_lines([scores, verdict]),
         "",
         f"The first case is {y[0]}. Fitted on the others, the model says {explanation.verdict(0)}:",
     )

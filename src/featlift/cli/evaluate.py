@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from featlift.cli import options as given
 from featlift.cli.terminal import show, working
-
-if TYPE_CHECKING:
-    from featlift.evaluation.comparison import Comparison
 
 
 def evaluate(
@@ -19,33 +16,16 @@ def evaluate(
     options: given.TrainingOptions,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Cross-validate a model, beside two baselines."""
+    """Score a model on rows that it was not fitted on, beside two baselines."""
+    from featlift.cli.scoring import score
     from featlift.cli.training import prepare
-    from featlift.evaluation.cases import Cases
-    from featlift.evaluation.comparison import compare
-    from featlift.io.naming import naming
 
     with working():
-        read, estimator = prepare(data, options)
-        with naming(data):
-            cases = Cases.of(*read.rows[:4], is_regression=read.is_regression)
-            comparison = compare(estimator, cases, read.is_signals, options.outcome.positive or None)
+        prepared = prepare(data, options)
+        if prepared.test:
+            prepared.fit()
+        _, result = score(prepared)
     if as_json:
-        print(json.dumps(_as_json(comparison), indent=2))
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
-        show(*comparison.lines())
-
-
-def _as_json(comparison: Comparison) -> dict[str, Any]:
-    """The model's own measures stand at the top, and those of each baseline under its name."""
-    own, *baselines = (
-        {name: estimate.value for name, estimate in measures.items()}
-        | {"intervals": {name: [estimate.low, estimate.high] for name, estimate in measures.items()}}
-        for measures in comparison.measures.values()
-    )
-    return own | {
-        "baselines": dict(zip(list(comparison.measures)[1:], baselines, strict=True)),
-        "method": comparison.method,
-        "rows": len(comparison.cases),
-        "positive": comparison.positive_name,
-    }
+        show(*str(result).split("\n"))

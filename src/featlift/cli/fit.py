@@ -18,32 +18,28 @@ def fit(
     report: Annotated[Path | None, Option(metavar="PAGE.html", help="Also write a report.")] = None,
 ) -> None:
     """Fit a model and save it."""
-    given.require_new_outputs([output, report], [data])
-    from featlift.cli.training import fit_on, prepare
-    from featlift.io.naming import naming
+    given.require_new_outputs([output, report], filter(None, [data, options.scoring.test]))
+    from featlift.cli.training import prepare
     from featlift.persistence.model_file import write_model
 
     with working():
-        read, estimator = prepare(data, options)
-        with naming(data):
-            fit_on(estimator, read)
-    write_model(estimator, output, read.reading)
+        prepared = prepare(data, options)
+        prepared.fit()
+    write_model(prepared.estimator, output, prepared.data.reading)
     say(f"Saved the model to {output}.")
-    if report:
-        from featlift.pages.report import report as write_report
+    show(*prepared.estimator.summary().splitlines())
+    wants_scores = options.scoring.test or options.scoring.by
+    if not (report or wants_scores):
+        return
+    from featlift.cli.scoring import score
 
-        X, y, groups, weights, *_ = read.rows
-        positive, target = options.outcome.positive or None, options.main.target
+    with working():
+        cases, result = score(prepared)
+    if wants_scores:
+        show("", *str(result).split("\n"))
+    if report:
+        from featlift.pages.report import write_report
+
         with working():
-            write_report(
-                estimator,
-                X,
-                y,
-                report,
-                groups=groups,
-                sample_weight=weights,
-                positive=positive,
-                target=target,
-            )
+            write_report(prepared.estimator, cases, result, report, options.main.target)
         say(f"Wrote the report to {report}.")
-    show(*estimator.summary().splitlines())

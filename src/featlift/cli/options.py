@@ -105,6 +105,14 @@ class OutcomeOptions:
 
 
 @dataclass(frozen=True)
+class ScoringOptions:
+    heading: ClassVar[str] = "Scoring"
+
+    test: Annotated[Path | None, Option(metavar="FILE", help="Score on this file, not in folds.")] = None
+    by: Annotated[str, Option(metavar="COLUMN", help="Also score each of this column's values.")] = ""
+
+
+@dataclass(frozen=True)
 class RecordingOptions:
     heading: ClassVar[str] = "Recordings and signals"
 
@@ -194,6 +202,7 @@ class TrainingOptions:
     columns: ColumnOptions
     outcome: OutcomeOptions
     model: ModelOptions
+    scoring: ScoringOptions
     recordings: TrainingRecordingOptions
     axis: AxisOptions
     resources: ResourceOptions

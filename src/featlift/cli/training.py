@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,11 @@ import numpy as np
 import featlift
 from featlift.cli.options import Loss, OutcomeOptions, Task, TrainingOptions
 from featlift.cli.terminal import say
-from featlift.errors import require
+from featlift.errors import quietly, require, warn
+from featlift.io.naming import naming
 from featlift.io.tables.labelled_table import IN_MEMORY_BYTES
-from featlift.io.tables.request import Request
-from featlift.io.training_data import TrainingData, read_training_data
+from featlift.io.tables.request import Request, Rows
+from featlift.io.training_data import HeldOutData, TrainingData, read_held_out_data, read_training_data
 from featlift.model.decision import Decision
 from featlift.signals.inputs import as_signals
 from featlift.tables.streaming.budget import Budget
@@ -24,24 +27,57 @@ from featlift.training.labels import factorize
 _TEXT_SHARE = 1 / 8
 
 
-def prepare(path: Path, options: TrainingOptions) -> tuple[TrainingData, Any]:
+@dataclass(frozen=True)
+class Prepared:
+    """`warnings` are those that reading and fitting have given so far."""
+
+    options: TrainingOptions
+    data: TrainingData
+    test: HeldOutData | None
+    estimator: Any
+    warnings: list[str]
+
+    def fit(self) -> None:
+        """Fit the estimator on all of the file, which may be more than the data's `rows`."""
+        rows, blocks = self.data.rows, self.data.blocks
+        exposure = {} if rows.exposures is None else {"exposure": rows.exposures}
+        with naming(self.data.path), _recording(self.warnings):
+            if blocks is None:
+                self.estimator.fit(rows.X, rows.y, sample_weight=rows.weights, groups=rows.groups, **exposure)
+            else:
+                self.estimator.fit_blocks(blocks)
+
+
+def prepare(path: Path, options: TrainingOptions) -> Prepared:
     """The data, of which an account has been printed, and an estimator that is yet to be fitted."""
     memory = options.resources.memory
     in_memory_bytes = Budget.of(memory).size * _TEXT_SHARE if memory else IN_MEMORY_BYTES
-    cut = options.recordings.cut_request()
-    data = read_training_data(path, _request(options), in_memory_bytes, cut)
-    say(*data.account)
-    return _with_decision(_with_axis(data, options), options.outcome), _estimator(data, options)
+    request, cut, test = _request(options), options.recordings.cut_request(), None
+    warnings: list[str] = []
+    with _recording(warnings):
+        # Only the file that is scored needs the column to score by.
+        of_training = replace(request, by="") if options.scoring.test else request
+        data = read_training_data(path, of_training, in_memory_bytes, cut)
+        say(*data.account)
+        data = replace(data, rows=_with_axis(data.rows, data.is_signals, options))
+        data, estimator = _with_decision(data, options.outcome), _estimator(data, options)
+        if options.scoring.test:  # A fault in it must not wait for the fit.
+            test = read_held_out_data(options.scoring.test, data, request, in_memory_bytes, cut)
+            say(*test.account)
+            test = replace(test, rows=_with_axis(test.rows, data.is_signals, options))
+    return Prepared(options, data, test, estimator, warnings)
 
 
-def fit_on(estimator: Any, data: TrainingData) -> None:
-    """Fit on all of the file, which may be more than its `rows`."""
-    if data.blocks is not None:
-        estimator.fit_blocks(data.blocks)
-        return
-    rows = data.rows
-    exposure = {} if rows.exposures is None else {"exposure": rows.exposures}
-    estimator.fit(rows.X, rows.y, sample_weight=rows.weights, groups=rows.groups, **exposure)
+@contextmanager
+def _recording(warnings: list[str]) -> Iterator[None]:
+    """Keep the warnings of what runs inside, and give them when it ends."""
+    try:
+        with quietly() as heard:
+            yield
+    finally:
+        warnings += heard
+        for message in heard:
+            warn(message)
 
 
 def _request(options: TrainingOptions) -> Request:
@@ -59,6 +95,7 @@ def _request(options: TrainingOptions) -> Request:
         event=outcome.event,
         event_value=outcome.positive if outcome.event else "",
         time=options.recordings.time,
+        by=options.scoring.by,
         signals=options.main.signals,
         options=options.format.file_options(),
     )
@@ -79,13 +116,12 @@ def _loss(outcome: OutcomeOptions) -> str:
     return loss.value if loss else ""
 
 
-def _with_axis(data: TrainingData, options: TrainingOptions) -> TrainingData:
+def _with_axis(rows: Rows, is_signals: bool, options: TrainingOptions) -> Rows:
     sfreq, axis_name = options.recordings.sfreq, options.axis.axis_name
     if sfreq is None and axis_name is None:
-        return data
-    require(data.is_signals, "--sfreq and --axis-name are for signals. If each row is one, give --signals.")
-    signals = as_signals(data.rows.X, sfreq=sfreq, axis_name=axis_name)
-    return replace(data, rows=data.rows._replace(X=signals))
+        return rows
+    require(is_signals, "--sfreq and --axis-name are for signals. If each row is one, give --signals.")
+    return rows._replace(X=as_signals(rows.X, sfreq=sfreq, axis_name=axis_name))
 
 
 def _with_decision(data: TrainingData, outcome: OutcomeOptions) -> TrainingData:

@@ -1,144 +1,184 @@
-"""Labelled rows or signals, and their scores from models that did not see them."""
+"""Labelled rows or signals, validated for the model that is to be scored on them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import is_classifier
 
-from featlift import progress
-from featlift.errors import InputError, quietly, require
+from featlift.errors import listed, quietly, require
+from featlift.evaluation.inputs import Inputs, classes_of, core_of, read_inputs
+from featlift.evaluation.measures.estimates import Scored
+from featlift.evaluation.subgroups import Subgroups
+from featlift.io.tables.screening import giveaways
+from featlift.losses.cox import Cox
+from featlift.losses.squared import Squared
 from featlift.losses.targets import Targets
-from featlift.parallel import thread_map
-from featlift.signals.inputs import as_signals
-from featlift.signals.layout import Signals
-from featlift.tables.schema.frames import as_table
-from featlift.tables.schema.learning import identified_groups, learn_table
-from featlift.training.labels import class_targets, number_targets
+from featlift.tables.constraints import time_place
+from featlift.tables.schema.categories import near_value, text_of
+from featlift.tables.schema.frames import declared_columns
+from featlift.training.labels import (
+    as_vector,
+    class_targets,
+    exposures_of,
+    factorize,
+    number_targets,
+    refuse_rows,
+    row_weights,
+    times_and_events,
+)
+from featlift.training.outcomes import needs_log_link
 from featlift.training.validation import ValidationPlan
-
-FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """`X` can be indexed by rows. Regression has no `classes`.
+    """Cases with all that is known of them.
 
-    `near` marks the cases that are too close to some left-out rows to be trained on, such as windows.
+    Attributes
+    ----------
+    inputs : Inputs
+    targets : Targets
+        In the user's own unit.
+    classes : ndarray, optional
+    exposures : ndarray of shape (cases,), optional
+    time : int, optional
+        The place of the model's time column.
+    subgroups : Subgroups, optional
+    warnings : list of str
+        What looked wrong about the inputs.
     """
 
-    X: Any
+    inputs: Inputs
     targets: Targets
     classes: np.ndarray | None
-    near: Callable[[np.ndarray], np.ndarray] | None = None
+    exposures: np.ndarray | None
+    time: int | None
+    subgroups: Subgroups | None
+    warnings: list[str]
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, weights: Any = None, *, is_regression: bool) -> Cases:
-        """With no `groups`, a column that identifies people marks them, as it does in a fit."""
-        groups, near = (X.groups_or(groups), X.near) if isinstance(X, Signals) else (groups, None)
-        groups = identified_groups(X) if groups is None else groups
-        if is_regression:
-            return cls(X, number_targets(y, len(X), weights, groups), None, near)
-        classes, targets = class_targets(y, len(X), weights, groups=groups)
-        return cls(X, targets, classes, near)
+    def of(
+        cls,
+        model: Any,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        weights: Any = None,
+        exposure: Any = None,
+        by: Any = None,
+        *,
+        held_out: bool = False,
+    ) -> Cases:
+        """Unless they are `held_out` from the fitted model, they are read as a fit would read them.
 
-    def among(self, classes: np.ndarray) -> Cases:
-        """The same cases, numbered by a model's classes."""
-        assert self.classes is not None
-        places = {label: place for place, label in enumerate(classes.tolist())}
-        unknown = [label for label in self.classes.tolist() if label not in places]
-        require(not unknown, f"y holds {unknown[:5]}, but the model's classes are {list(places)[:20]}.")
-        codes = np.array([places[label] for label in self.classes.tolist()])[self.truth]
-        targets = Targets.of_classes(codes, len(classes), self.targets.weights, self.targets.groups)
-        return Cases(self.X, targets, classes, self.near)
+        With no `groups`, windows bring their own, and so does a column that identifies people.
+        """
+        with quietly() as warnings:
+            inputs, y, groups = read_inputs(model, X, y, groups, held_out)
+        count = len(inputs.encoded)
+        subgroups = None if by is None else Subgroups.of(by, X, count)
+        exposures = None if exposure is None else exposures_of(exposure, count)
+        classes, targets = _targets(model, y, row_weights(weights, count), exposures, held_out)
+        if groups is not None:
+            targets = replace(targets, groups=factorize(as_vector(groups, count, "groups"), "group")[0])
+        time, column = None, getattr(core_of(model), "time_column", None)
+        if column is not None and inputs.encoder and not held_out:
+            time = time_place(inputs.encoder, inputs.encoded, column)
+        warnings += _giveaway_warnings(inputs, targets)
+        return cls(inputs, targets, classes, exposures, time, subgroups, warnings)
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def X(self) -> Any:
+        return self.inputs.X
+
     @cached_property
     def truth(self) -> np.ndarray:
-        """Each case's class number, or its target."""
-        return self.targets.values[:, 0] if self.classes is None else self.targets.codes
+        """Each case's class number, its target, or whether it had the event."""
+        return self.targets.labels
 
     def take(self, rows: np.ndarray) -> Any:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
+    def labels(self, rows: np.ndarray) -> np.ndarray:
+        """As `fit` takes them."""
+        if self.targets.durations is not None:
+            columns = [self.truth[rows] > 0, self.targets.durations[rows]]
+            return np.asarray(np.rec.fromarrays(columns, dtype=[("event", bool), ("time", float)]))
+        return self.truth[rows] if self.classes is None else self.classes[self.truth[rows]]
+
     @cached_property
     def plan(self) -> ValidationPlan:
         """Groups, and copies of a case, stay together."""
-        is_table = not isinstance(self.X, Signals) and np.ndim(self.X) == 2
-        with quietly():  # Rows that differ only in an identifier are copies, as they are to a fit.
-            inputs = learn_table(as_table(self.X)).inputs if is_table else as_signals(self.X).values
-        return ValidationPlan.of(inputs, self.targets)
+        groups = self.targets.groups
+        if groups is not None and not groups.any():
+            return ValidationPlan.settled(self.targets)
+        return ValidationPlan.of(self.inputs.encoded, self.targets)
 
-    @cached_property
-    def folds(self) -> np.ndarray:
-        return self.plan.folds(FOLDS, np.random.default_rng(0))
+    def scored(self, rows: np.ndarray) -> Scored:
+        return Scored(self.targets[rows], self.plan.units[rows])
 
-    @property
-    def method(self) -> str:
-        """How `cross_validated` scores, in words."""
-        whole = "" if self.targets.groups is None else ", with whole groups left out"
-        if not whole and self.plan.units.max() + 1 < len(self):
-            whole = ", with copies left out together"
-        return f"{self.folds.max() + 1}-fold cross-validation{whole}"
 
-    def trivial(self) -> np.ndarray:
-        """One answer for every case: the classes' shares, or the mean."""
-        if self.classes is None:
-            return np.full(len(self), self.targets.mean(self.truth))
-        totals = np.bincount(self.truth, self.targets.weights, len(self.classes))
-        return np.tile(totals / totals.sum(), (len(self), 1))
+def _targets(
+    model: Any, y: Any, weights: np.ndarray, exposures: np.ndarray | None, held_out: bool
+) -> tuple[np.ndarray | None, Targets]:
+    count, core = len(weights), core_of(model)
+    loss = core._outcome().loss if hasattr(core, "_outcome") else Squared()
+    require(exposures is None or loss.takes_exposure, needs_log_link())
+    if is_classifier(model):
+        return _class_targets(y, weights, classes_of(model), held_out)
+    if isinstance(loss, Cox):
+        durations, events = times_and_events(y, count)
+        require(weights @ events > 0, "No row has an event, so nothing can be scored. Is the event inverted?")
+        loss = Cox.fitted(durations, events, weights, np.zeros(count))
+        return None, Targets(events[:, None], weights, None, loss, loss.offsets(durations, events), durations)
+    targets = number_targets(y, count, weights)
+    is_bad, reason = loss.refusal(targets.labels)
+    refuse_rows(is_bad, reason, "The target")
+    return None, replace(
+        targets, loss=loss, offsets=None if exposures is None else np.log(exposures)[:, None]
+    )
 
-    def cross_validated(self, estimator: Any, stage: str = "cross-validating") -> np.ndarray:
-        """Probabilities or predicted numbers, each from a clone that was fitted on the other folds."""
-        require(len(self) > 2, f"Cross-validation needs 3 or more cases, not {len(self)}.")
-        answers, count = self.trivial(), self.folds.max() + 1
-        finished: list[int] = []
 
-        def score(fold: int) -> None:
-            progress.advance(stage, len(finished), count)
-            left_out = np.flatnonzero(self.folds == fold)
-            with progress.listening(lambda *_: None), quietly():
-                is_avoided = self.near(left_out) if self.near else self.folds == fold
-                require(
-                    not is_avoided.all(),
-                    "Every window is near a left-out one. Use larger groups, or a longer recording.",
-                )
-                fitted = self._fitted(estimator, np.flatnonzero(~is_avoided))
-                answers[left_out] = self._answers(fitted, self.take(left_out))
-            finished.append(fold)
+def _class_targets(
+    y: Any, weights: np.ndarray, known: np.ndarray | None, held_out: bool
+) -> tuple[np.ndarray, Targets]:
+    """Numbered by a fitted model's classes. Cases that are held out may all be of one."""
+    if held_out:
+        codes, given = factorize(as_vector(y, len(weights), "y"), "label")
+    else:
+        given, targets = class_targets(y, len(weights), weights)
+        if known is None:
+            return given, targets
+        codes = targets.codes
+    assert known is not None
+    near = {near_value(text_of(label)): place for place, label in enumerate(known.tolist())}
+    exact = {label: place for place, label in enumerate(known.tolist())}
+    near = near if len(near) == len(known) else {}
+    places = np.array(
+        [exact.get(label, near.get(near_value(text_of(label)), -1)) for label in given.tolist()]
+    )
+    unknown, names = (list(map(str, labels)) for labels in (given[places < 0], known))
+    require(not unknown, f"y holds {listed(unknown)}, but the model's classes are {listed(names, 20)}.")
+    return known, Targets.of_classes(places[codes], len(known), weights)
 
-        thread_map(score, range(count))
-        return answers
 
-    def _fitted(self, estimator: Any, rows: np.ndarray) -> Any:
-        if self.classes is not None and not np.ptp(self.truth[rows]):
-            unit = "cases" if self.targets.groups is None else "groups"
-            raise InputError(
-                f"Leaving out a fold leaves only the class {self.classes.tolist()[self.truth[rows[0]]]!r}. "
-                f"To cross-validate, the other classes need 2 or more {unit}."
-            )
-        y = self.truth[rows] if self.classes is None else self.classes[self.truth[rows]]
-        groups, weights, given = self.targets.groups, self.targets.weights, {}
-        if groups is not None and np.ptp(groups[rows]) and has_fit_parameter(estimator, "groups"):
-            given["groups"] = groups[rows]
-        if np.ptp(weights):
-            step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
-            given[f"{step}sample_weight"] = weights[rows]
-        return clone(estimator).fit(self.take(rows), y, **given)
-
-    def _answers(self, fitted: Any, X: Any) -> np.ndarray:
-        if self.classes is None:
-            return fitted.predict(X)
-        # A class that the other folds lack gets the chance of half a case, so the log loss stays finite.
-        chances = np.full((len(X), len(self.classes)), 0.5 / len(self))
-        places = {label: place for place, label in enumerate(self.classes.tolist())}
-        chances[:, [places[label] for label in fitted.classes_.tolist()]] = fitted.predict_proba(X)
-        return chances / chances.sum(axis=1, keepdims=True)
+def _giveaway_warnings(inputs: Inputs, targets: Targets) -> list[str]:
+    """A file's reader has looked for these already."""
+    if inputs.encoder is None or declared_columns(inputs.X):
+        return []
+    labels = targets.labels if targets.durations is None else targets.durations
+    tells = giveaways(inputs.encoded, inputs.encoder.levels > 0, labels, not targets.has_classes)
+    if not tells.any():
+        return []
+    names = listed([inputs.encoder.names[place] for place in np.flatnonzero(tells)])
+    return [
+        f"By itself, {names} gives the outcome away. If it is not known at the time of predicting, drop it."
+    ]

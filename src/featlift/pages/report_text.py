@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featlift.evaluation.comparison import MODEL, Comparison
+from featlift.evaluation.result import Evaluation
+from featlift.evaluation.wording import TITLES
 from featlift.model.drawing import quoted, shortened
 from featlift.model.explanation import Explanation
 from featlift.model.model import Model
-from featlift.pages.score_plots import confusion_counts
 
 _NAMED_CLASSES, _NAMED_INPUTS, _MISTAKES, _RULES = 5, 3, 5, 15
 _WHOLE_MODEL = 50
@@ -24,13 +24,13 @@ class Rules:
     table: pd.DataFrame
 
 
-def opening(comparison: Comparison, explanation: Explanation, target: str) -> list[str]:
+def opening(result: Evaluation, explanation: Explanation, target: str) -> list[str]:
     """What the model does, how well beside a trivial answer, and by what."""
     leading = explanation.importance().loc[lambda sizes: sizes > 0].index[:_NAMED_INPUTS]
     names = _joined([quoted(name) for name in leading], "and")
     return [
         _purpose(explanation, target and quoted(target)),
-        _performance(comparison),
+        _performance(result),
         f"It relies most on {names}." if names else "It gives every case the same answer.",
     ]
 
@@ -53,41 +53,38 @@ def _purpose(explanation: Explanation, target: str) -> str:
     return f"This model predicts {target or 'the class'} ({choices}) from {source}."
 
 
-def _performance(comparison: Comparison) -> str:
-    cases = comparison.cases
-    own, trivial = comparison.measures.values()
-    where = f"On {len(cases):,} cases that it was not fitted on ({comparison.method}),"
-    if cases.classes is None:
-        (error, low, high), baseline, loss = own["mae"].figures, trivial["mae"].figures[0], "rmse"
-        sentence = (
+def _performance(result: Evaluation) -> str:
+    own, *_, trivial = result.measures.values()
+    where = f"On {result.n_cases:,} cases that it was not fitted on ({result.method}),"
+    if result.outcome == "survival" or result.has_rare_class:
+        key = next(iter(own))
+        return f"{where} its {TITLES[key]} was {own[key]}. Guessing has {trivial[key].figures[0]}."
+    if result.outcome != "classes":
+        (error, low, high), baseline = own["mae"].figures, trivial["mae"].figures[0]
+        return (
             f"{where} it was off by {error} on average (95% interval {low} to {high}). "
             f"Always answering the mean is off by {baseline}."
         )
-    else:
-        right, loss = own["accuracy"], "log_loss"
-        majority = quoted(cases.classes[np.bincount(cases.truth).argmax()])
-        sentence = (
-            f"{where} it was right {right.value:.1%} of the time (95% interval {right.low:.1%} to "
-            f"{right.high:.1%}). Always answering {majority} is right "
-            f"{trivial['accuracy'].value:.1%} of the time."
-        )
-    # With a rare class, a useful model may win no accuracy; it still ranks the cases better than chance.
-    is_better = own[loss].high < trivial[loss].value or ("auc" in own and own["auc"].low > 0.5)
-    return sentence + " These data do not show that the model is better than that." * (not is_better)
+    right, majority = own["accuracy"], max(result.shares, key=result.shares.__getitem__)
+    interval = "" if np.isnan(right.low) else f" (95% interval {right.low:.1%} to {right.high:.1%})"
+    return (
+        f"{where} it was right {right.value:.1%} of the time{interval}. "
+        f"Always answering {quoted(majority)} is right {result.shares[majority]:.1%} of the time."
+    )
 
 
 def units(explanation: Explanation) -> str:
     if explanation.classes is None:
-        return "A prediction is a base value plus a share for each input."
+        return "A score is a base value plus a share for each input."
     score = f"The {explanation.score_name()}" if len(explanation.classes) == 2 else "The score of each class"
     return f"{score} is a base value plus a share for each input. A share of +0.7 doubles the odds."
 
 
-def mistakes(comparison: Comparison) -> pd.DataFrame:
+def mistakes(result: Evaluation) -> pd.DataFrame:
     """The commonest mix-ups among more than two classes."""
-    classes, found = comparison.cases.classes, []
-    if classes is not None and len(classes) > 2:
-        counts = confusion_counts(comparison.cases.truth, comparison.answers[MODEL])
+    classes, found = list(result.shares), []
+    if result.confusion is not None and len(classes) > 2:
+        counts = result.confusion.to_numpy()
         wrong = counts - np.diag(counts.diagonal())
         for place in np.argsort(-wrong, axis=None, kind="stable")[:_MISTAKES]:
             true, given = divmod(place, len(classes))

@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
-from sklearn.metrics import roc_curve
 
-from featlift.evaluation.comparison import MODEL, Comparison
+from featlift.evaluation.result import Evaluation
 from featlift.model.drawing import COLOURS, GREY, label
 from featlift.pages.page import Picture, picture
 
 _MOST_CLASSES, _MOST_NUMBERED, _MOST_NAMED = 30, 8, 6
-_ROC_POINTS = 300
 
 
-def score_pictures(comparison: Comparison) -> list[Picture]:
-    truth, answers, classes = comparison.cases.truth, comparison.answers[MODEL], comparison.cases.classes
-    if classes is None:
-        return [_agreement(truth, answers), _errors(truth, answers)]
+def score_pictures(result: Evaluation) -> list[Picture]:
+    if result.outcome == "survival":
+        return [] if result.risk_groups is None else [_risk_groups(result.risk_groups)]
+    if result.outcome != "classes":
+        truth, predicted = result.answers.truth.to_numpy(), result.answers.prediction.to_numpy()
+        return [_agreement(truth, predicted), _errors(truth, predicted)]
     return [
-        _confusion(truth, answers, classes),
-        _roc(truth, answers, classes, comparison.positive),
-        _calibration(truth, answers, classes, comparison.positive),
+        _confusion(result.confusion),
+        _roc(result.curves),
+        _calibration(result.calibration, result.positive),
     ]
-
-
-def confusion_counts(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """(true class, predicted class) counts."""
-    count = answers.shape[1]
-    return np.bincount(truth * count + answers.argmax(axis=1), minlength=count**2).reshape(count, count)
 
 
 def commonest(truth: np.ndarray, most: int) -> np.ndarray:
@@ -38,11 +33,11 @@ def commonest(truth: np.ndarray, most: int) -> np.ndarray:
     return np.sort(codes[np.argsort(-sizes, kind="stable")[:most]])
 
 
-def _confusion(truth: np.ndarray, answers: np.ndarray, classes: np.ndarray) -> Picture:
-    counts = confusion_counts(truth, answers)
+def _confusion(confusion: pd.DataFrame) -> Picture:
+    counts, classes = confusion.to_numpy(), confusion.index.to_numpy()
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     is_cut = len(classes) > _MOST_CLASSES
-    shown = commonest(truth, _MOST_CLASSES) if is_cut else np.arange(len(classes))
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
     counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     caption = "Confusion matrix: what each class was taken for. Darker is a larger share of the row."
     is_many = len(shown) > _MOST_NUMBERED
@@ -63,43 +58,46 @@ def _confusion(truth: np.ndarray, answers: np.ndarray, classes: np.ndarray) -> P
     return drawn
 
 
-def _roc(truth: np.ndarray, answers: np.ndarray, classes: np.ndarray, positive: int | None) -> Picture:
-    codes = commonest(truth, _MOST_CLASSES) if positive is None or positive not in truth else [positive]
+def _roc(curves: pd.DataFrame) -> Picture:
+    by_class = curves.groupby("class", sort=False)
     caption = "ROC curve: cases found against false alarms, as the threshold moves. The diagonal is guessing."
-    with picture(caption + " Each line is one class against the rest." * (len(codes) > 1), 3.1) as drawn:
+    with picture(caption + " Each line is one class against the rest." * (len(by_class) > 1), 3.1) as drawn:
         ax = _unit_square(drawn, "false alarms (1 - specificity)", "found (sensitivity)")
-        for code in codes:
-            curve = np.column_stack(roc_curve(truth == code, answers[:, code])[:2])
-            points = curve[np.unique(np.linspace(0, len(curve) - 1, _ROC_POINTS).astype(int))]
-            if len(codes) > _MOST_NAMED:
-                ax.plot(*points.T, color=COLOURS[0], linewidth=0.8, alpha=0.4)
+        for name, curve in by_class:
+            points = 1 - curve.specificity, curve.sensitivity
+            if len(by_class) > _MOST_NAMED:
+                ax.plot(*points, color=COLOURS[0], linewidth=0.8, alpha=0.4)
             else:
-                ax.plot(*points.T, label=label(classes[code], 22))
-        if len(codes) <= _MOST_NAMED:
+                ax.plot(*points, label=label(name, 22))
+        if len(by_class) <= _MOST_NAMED:
             ax.legend(loc="lower right")
     return drawn
 
 
-def _calibration(
-    truth: np.ndarray, answers: np.ndarray, classes: np.ndarray, positive: int | None
-) -> Picture:
-    chosen = answers.argmax(axis=1) if positive is None else np.full(len(truth), positive)
-    chances = answers[np.arange(len(truth)), chosen]
-    whose = "the predicted class" if positive is None else label(classes[positive], 22)
+def _calibration(bins: pd.DataFrame, positive: str | None) -> Picture:
+    whose = "the predicted class" if positive is None else label(positive, 22)
     caption = "Calibration: on the diagonal, a probability means what it says. Bars are 95% intervals."
     with picture(caption, 3.1) as drawn:
         ax = _unit_square(drawn, f"probability given to {whose}", "how often that was the class")
-        steps = int(np.clip(len(truth) // 40, 3, 10))
-        bins = (chances * steps).astype(int).clip(0, steps - 1)
-        sizes = np.bincount(bins)
-        given, found = (
-            np.bincount(bins, part)[sizes > 0] / sizes[sizes > 0] for part in (chances, truth == chosen)
-        )
-        sizes = sizes[sizes > 0] + 4  # Agresti and Coull's interval.
-        middle = (found * (sizes - 4) + 2) / sizes
-        reach = 1.96 * np.sqrt(middle * (1 - middle) / sizes)
-        ax.vlines(given, (middle - reach).clip(0), (middle + reach).clip(0, 1), color=COLOURS[0], alpha=0.4)
-        ax.plot(given, found, marker="o", markersize=4)
+        ax.vlines(bins.predicted, bins.low, bins.high, color=COLOURS[0], alpha=0.4)
+        ax.plot(bins.predicted, bins.observed, marker="o", markersize=4)
+        end = min(1, 1.2 * np.nanmax(bins[["predicted", "high"]].to_numpy(float), initial=0.01))
+        ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
+    return drawn
+
+
+def _risk_groups(curves: pd.DataFrame) -> Picture:
+    caption = (
+        "Survival by risk group, from 1 for the lowest: Kaplan-Meier's curves, and dashed the predicted."
+    )
+    with picture(caption, 3.1) as drawn:
+        ax = drawn.figure.subplots()
+        for colour, (group, curve) in zip(COLOURS, curves.groupby("group"), strict=False):
+            ax.plot(curve.time, curve.observed, color=colour, label=group)
+            ax.plot(curve.time, curve.predicted, color=colour, linestyle="--")
+        ax.set(xlabel="time", ylabel="no event so far")
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.legend()
     return drawn
 
 

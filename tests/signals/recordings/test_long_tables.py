@@ -6,7 +6,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 import featlift
 from featlift import InputError, InputWarning, cut_windows
-from featlift.evaluation.cases import Cases
 from featlift.signals.recordings import cut, windows
 
 pytestmark = pytest.mark.filterwarnings("error::featlift.InputWarning")
@@ -139,7 +138,7 @@ class NearestStart(RegressorMixin, BaseEstimator):
 
 def test_cross_validation_keeps_a_windows_length_between_the_folds():
     X, y, _ = cut_windows(one_recording(np.random.default_rng(1).normal(size=1000)), 2, 0.5)
-    assert Cases.of(X, y, None, is_regression=True).cross_validated(NearestStart()).min() == 4
+    assert featlift.evaluate(NearestStart(), X, y).answers.prediction.min() == 4
 
 
 @pytest.mark.parametrize("kind", [featlift.SignalClassifier, featlift.LocalVotingClassifier])

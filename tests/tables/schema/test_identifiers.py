@@ -114,4 +114,4 @@ def test_no_name_reaches_the_model_or_the_page_and_no_skill_is_claimed(tmp_path)
     new_patients = X.assign(height=rng.normal(size=600))
     ungrouped = SupportFeatureClassifier().fit(X.drop(columns="patient"), y)
     assert model.decision_function(new_patients).std() < ungrouped.decision_function(new_patients).std() / 3
-    assert Cases.of(X, y, None, is_regression=False).targets.groups.max() == 199
+    assert Cases.of(SupportFeatureClassifier(), X, y).targets.groups.max() == 199

@@ -23,6 +23,8 @@ from featlift.signals.recordings.recording import Choices
 from featlift.signals.recordings.roles import RECORDING_WORDS, SUBJECT_WORDS, named_columns
 from featlift.signals.recordings.windows import WindowSet
 
+_RECORDING, _SUBJECT = "recording", "subject"
+
 
 def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]:
     """A signal file's or a folder's."""
@@ -40,6 +42,7 @@ def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]
         grouping = request.groups or _default_grouping(file, request.target, y)
         groups = file.column(grouping) if grouping else None
         weights = file.column(request.weights) if request.weights else None
+        by = pd.Series(file.column(request.by), name=request.by) if request.by else None
     layout = file.signals.layout
     account = [
         f"{path}: {len(y):,} signals, {layout.n_channels:,} channel(s), up to {layout.n_times:,} samples.",
@@ -50,7 +53,7 @@ def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]
         account.append(f"Channels: {listed(layout.channels)}.")
     if groups is None and (others := [name for name, own in file.annotations.items() if own is not y]):
         account.append(f"The file also holds {listed(others)}. Keep those together with {option('groups')}.")
-    return Rows(file.signals, y, groups, weights), account
+    return Rows(file.signals, y, groups, weights, by=by), account
 
 
 def _default_grouping(file: SignalFile, target: str, y: np.ndarray) -> str:
@@ -72,7 +75,9 @@ def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Row
         not request.weights, f"{option('sample_weight')} is not for recordings: each window counts alike."
     )
     cutting = cut.cutting(target=request.target, drop=tuple(request.drop))
-    choices = Choices(cutting, groups=request.groups, numeric=tuple(request.numeric), sfreq=cut.sfreq)
+    is_marked = request.by not in ("", _RECORDING, _SUBJECT)
+    keep, numeric = (request.by,) * is_marked, tuple(request.numeric)
+    choices = Choices(cutting, groups=request.groups, keep=keep, numeric=numeric, sfreq=cut.sfreq)
     as_typed = bool(request.target) and request.target in request.categorical
     with (
         naming(path),
@@ -85,7 +90,8 @@ def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Row
             )
         windows = source.windows()
         require(windows.labels is not None, no_labels_message())
-        signals = windows.whole()
+        signals, rows = windows.whole_with_numbers()
+        by = _subgroups(windows, request.by, rows) if request.by else None
         assert signals.labels is not None
         y, is_regression = _typed(signals.labels, source)
     groups = signals.groups_or(None)
@@ -98,7 +104,16 @@ def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Row
     if groups is not None:
         account.append(f"Groups: {len(pd.unique(groups)):,}, by {windows.grouping}.")
     reading = source.table.reading if source.table else Reading(request.target)
-    return Rows(signals, y, groups), is_regression, account, reading
+    return Rows(signals, y, groups, by=by), is_regression, account, reading
+
+
+def _subgroups(windows: WindowSet, name: str, rows: np.ndarray) -> pd.Series:
+    """Of the windows with those numbers. Every recording has a name, and may have a subject."""
+    if name not in (_RECORDING, _SUBJECT):
+        return pd.Series(windows.marks(name, rows), name=name)
+    own = [each.name if name == _RECORDING else each.subject for each in windows.recordings]
+    require(any(own), f"The recordings name no subject for {option('by')}.")
+    return pd.Series(pd.Categorical(own)[windows.owners[rows]], name=name)
 
 
 def _typed(labels: np.ndarray, source: Source) -> tuple[np.ndarray, bool]:

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from featlift.errors import listed, option
+from featlift.io.tables.labelled_table import LabelledTable
 from featlift.io.tables.training_table import TrainingTable
 from featlift.tables.schema.identifiers import FEWEST_PEOPLE
 from featlift.tables.schema.names import names_a_category, names_an_identifier
+
+WARNING = "Warning: "
 
 _PLURALS = {
     "number": "numbers",
@@ -24,6 +27,10 @@ _SHOWN_CLASSES = 8
 
 def table_account(table: TrainingTable) -> list[str]:
     return [*_inputs(table), *_task(table), *_left_out(table), *_spelling(table), *_warnings(table)]
+
+
+def held_out_account(table: LabelledTable) -> list[str]:
+    return [f"{table.path}: {table.n_rows:,} rows to test on.", *_unlabelled(table), *table.file.notes]
 
 
 def classes_account(y: np.ndarray) -> str:
@@ -83,10 +90,13 @@ def _range(values: np.ndarray) -> str:
     return f"from {values.min():.6g} to {values.max():.6g}"
 
 
+def _unlabelled(table: LabelledTable) -> list[str]:
+    count = table.n_unlabelled
+    return [f"Left out {count:,} row(s) that have no label: it is empty, ? or NA."] if count else []
+
+
 def _left_out(table: TrainingTable) -> list[str]:
-    found, lines = table.findings, []
-    if table.n_unlabelled:
-        lines.append(f"Left out {table.n_unlabelled:,} row(s) that have no label: it is empty, ? or NA.")
+    found, lines = table.findings, _unlabelled(table)
     cure = f" To use one, give {option('numeric')} or {option('categorical')}."
     for reason, names, advice in (
         ("being free text or only identifying rows", found.of_rows, cure),
@@ -114,7 +124,7 @@ def _warnings(table: TrainingTable) -> list[str]:
     lines = []
     if telling := table.findings.giveaways:
         lines.append(
-            f"Warning: by itself, {listed(telling)} gives {table.target.name!r} away. If it is not "
+            f"{WARNING}by itself, {listed(telling)} gives {table.target.name!r} away. If it is not "
             f"known at the time of predicting, leave it out with {option('drop')}."
         )
     names = [column.name for column in table.columns.values()]
@@ -122,7 +132,7 @@ def _warnings(table: TrainingTable) -> list[str]:
     repeating = [name for name in named if table.sample.X[name].nunique() >= FEWEST_PEOPLE]
     if repeating and table.sample.groups is None:
         lines.append(
-            f"Warning: {listed(repeating)} is named like an identifier, and is used as an input. If it marks "
+            f"{WARNING}{listed(repeating)} is named like an identifier, and is used as an input. If it marks "
             f"rows that belong together, give it as {option('groups')}."
         )
     return lines

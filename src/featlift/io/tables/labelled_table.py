@@ -24,6 +24,7 @@ from featlift.tables.schema.inference import category_column, infer_column
 from featlift.tables.schema.spelling import GAPS, QUANTITY_GAPS, Spelling
 
 IN_MEMORY_BYTES = 256 * 2**20
+NO_GROUP = " line "  # With its number, the group of a row that has none. No tidy cell starts so.
 _SAMPLE_SHARE = 1 / 8
 _ROLES = ("target", "groups", "weights", "exposure", "event")
 _EVENT_GAPS = tuple(gap for gap in QUANTITY_GAPS if gap != "none")  # That may be what happened.
@@ -143,7 +144,7 @@ class LabelledTable:
             )
         codes, texts = factorize(cells.columns[place], self.file.names[place])
         groups = np.array([*map(tidy, texts), ""], dtype=object)[codes]
-        groups[is_missing] = [f" line {line}" for line in cells.lines[is_missing]]
+        groups[is_missing] = [f"{NO_GROUP}{line}" for line in cells.lines[is_missing]]
         return groups
 
     def _weights(self, cells: Cells) -> np.ndarray | None:

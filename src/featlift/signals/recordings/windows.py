@@ -41,6 +41,9 @@ class WindowSet:
 
     def whole(self) -> Signals:
         """All the windows in memory."""
+        return self.whole_with_numbers()[0]
+
+    def whole_with_numbers(self) -> tuple[Signals, np.ndarray]:
         size = len(self) * self.layout.n_channels * self.layout.n_times
         require(
             size <= MAX_VALUES,
@@ -49,7 +52,7 @@ class WindowSet:
         )
         signals, rows = self.read(np.arange(len(self)))
         self._report_gaps(len(self) - len(rows))
-        return signals
+        return signals, rows
 
     def blocks(self) -> Iterator[tuple[Signals, np.ndarray]]:
         """A few windows at a time, in order, with their numbers."""

@@ -1,0 +1,1 @@
+"""What is measured of a contender's answers, in one file for each kind of outcome."""
