@@ -78,6 +78,7 @@ def models(rng):
         ("table_clusters", of("clusters"), bits, parity),
         ("table_lookups", of("windows"), pd.DataFrame({"shop": shops}, dtype="category"), is_busy),
         ("table_small", featlift.SupportFeatureClassifier(max_terms=6), X, two),
+        ("table_curves", featlift.SupportFeatureRegressor(interactions=2), X, amount),
         ("table_number", featlift.SupportFeatureRegressor(families=("windows",)), X, amount),
         *(
             (

@@ -27,14 +27,13 @@ def explain(
     require(data or row is None, "--row needs the DATA file that holds the row.")
     from featlift.io.model_inputs import read_row, read_sample
     from featlift.io.naming import naming
-    from featlift.model.describe import summarize
     from featlift.model.explanation import Explanation
     from featlift.model.explanation_text import importance_lines, reason_lines
     from featlift.persistence.model_file import read_predictor
 
     saved = read_predictor(model)
     if data is None:
-        show(*summarize(saved.model).splitlines())
+        show(*saved.estimator().summary().splitlines())
         return
     options, cut = format.file_options(), recordings.cut_request()
     with working(), naming(data):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featlift.linear.newton import minimise
+from featlift.linear.newton import conjugate_gradients, minimise
 from featlift.losses.targets import Targets
 
 _MOST_INNER_STEPS = 25
@@ -86,21 +86,13 @@ def _solve(
     def precondition(vector: np.ndarray) -> np.ndarray:
         return np.einsum("kij,jk->ik", inverses, vector)
 
-    direction = precondition(descent)
     if coupling is None:
-        return direction
+        return precondition(descent)
     weighted = row_weights[:, None] * coupling
-    step, left = np.zeros_like(descent), descent
-    size = first_size = np.vdot(left, direction)
-    for _ in range(_MOST_INNER_STEPS):
-        if size <= 0.01 * first_size:
-            break
+
+    def curved(direction: np.ndarray) -> np.ndarray:
         change = design @ direction
         change -= np.einsum("nk,nk->n", change, coupling)[:, None]
-        curved = design.T @ (change * weighted) + stiffness * direction
-        length = size / np.vdot(direction, curved)
-        step, left = step + length * direction, left - length * curved
-        eased = precondition(left)
-        size, last_size = np.vdot(left, eased), size
-        direction = eased + size / last_size * direction
-    return step
+        return design.T @ (change * weighted) + stiffness * direction
+
+    return conjugate_gradients(curved, precondition, descent, 0.01, _MOST_INNER_STEPS)

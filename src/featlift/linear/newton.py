@@ -50,3 +50,28 @@ def bounded_minimum(point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
     bounded = nnls(factor.T[free:, free:], aim[free:])[0]
     rest = np.linalg.solve(factor.T[:free, :free], aim[:free] - factor.T[:free, free:] @ bounded)
     return np.concatenate([bounded, rest])
+
+
+def conjugate_gradients(
+    curved: Callable[[np.ndarray], np.ndarray],
+    precondition: Callable[[np.ndarray], np.ndarray],
+    descent: np.ndarray,
+    tolerance: float,
+    most_steps: int,
+) -> np.ndarray:
+    """The step that `curved`, the product with a Hessian, takes to `descent`.
+
+    It stops once the gain that is left is under `tolerance` times the first.
+    """
+    step, left, direction = np.zeros_like(descent), descent, precondition(descent)
+    size = first_size = np.vdot(left, direction)
+    for _ in range(most_steps):
+        if size <= tolerance * first_size:
+            break
+        product = curved(direction)
+        length = size / np.vdot(direction, product)
+        step, left = step + length * direction, left - length * product
+        eased = precondition(left)
+        size, last_size = np.vdot(left, eased), size
+        direction = eased + size / last_size * direction
+    return step

@@ -8,9 +8,10 @@ import pandas as pd
 from featlift.model import words
 from featlift.model.block import Term
 from featlift.model.model import Model
+from featlift.model.overview import Overview
 from featlift.model.small_summary import is_small, small_summary
 
-_SUMMARY_ROWS = 30
+_SUMMARY_ROWS, _OVERVIEW_ROWS = 30, 10
 
 
 def _weight_names(model: Model) -> list[str]:
@@ -43,6 +44,16 @@ def summarize(model: Model) -> str:
     else:
         lines = [words.title(model), *_highlights(model, terms), *words.notes(model)]
     return "\n".join(map(words.printable, lines))
+
+
+def terms_overview(model: Model) -> Overview:
+    """The leading rows of `terms_frame`."""
+    terms = model.terms()
+    shown, more = terms[:_OVERVIEW_ROWS], len(terms) - _OVERVIEW_ROWS
+    rows = [[f"{term.importance:.3g}", term.family, term.feature] for term in shown]
+    notes = [f"And {more:,} more rows in describe()."] * (more > 0)
+    importances = [term.importance for term in shown]
+    return Overview([words.title(model)], ["importance", "family", "feature"], rows, importances, notes)
 
 
 def _highlights(model: Model, terms: list[Term]) -> list[str]:

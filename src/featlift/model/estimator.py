@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from featlift import progress
 from featlift.errors import require
-from featlift.model.describe import summarize, terms_frame
+from featlift.model.describe import summarize, terms_frame, terms_overview
 from featlift.model.explanation import Explanation
 from featlift.model.model import Model
-from featlift.model.notebook import notebook_view
+from featlift.model.overview import Overview
 from featlift.parallel import using_threads
 
 
@@ -106,7 +106,10 @@ class BlockEstimator(ModelEstimator):
         """What a notebook shows: once fitted, the leading features."""
         if not self.__sklearn_is_fitted__():
             return super()._repr_mimebundle_()
-        return {"text/plain": repr(self), "text/html": notebook_view(repr(self), self.model_)}
+        return {"text/plain": repr(self), "text/html": self._overview().html(repr(self))}
+
+    def _overview(self) -> Overview:
+        return terms_overview(self._fitted)
 
 
 class BlockClassifier(ClassifierMixin, BlockEstimator):

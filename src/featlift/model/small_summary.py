@@ -43,15 +43,9 @@ def _table(model: Model, terms: list[Term]) -> list[str]:
     for heading, own in zip(headings, weights.T, strict=True):
         columns.append([words.printable(heading), *(f"{weight:+.15g}" for weight in own)])
     if terms and model.loss.ratio_name and len(model.bias) == 1:
-        columns.append([model.loss.ratio_name, "", *map(_ratio, weights[1:, 0])])
+        columns.append([model.loss.ratio_name, "", *map(words.ratio, weights[1:, 0])])
     if terms and all(term.rows is not None for term in terms):
         columns.append(["rows", "", *(f"{term.rows:,}" for term in terms)])
     aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     names = ["feature", "(bias)", *(term.feature for term in terms)]
     return ["  ".join(row) for row in zip(*aligned, names, strict=True)]
-
-
-def _ratio(weight: float) -> str:
-    """What one unit of a feature multiplies by. A ratio near 1 gets the digits that tell it from 1."""
-    zeros = int(np.clip(-np.log10(abs(weight) + 1e-300), 0, 9))
-    return f"{np.exp(min(weight, 700)):.{3 + zeros}g}"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from featlift.model.model import Model
 
@@ -31,3 +33,10 @@ def notes(model: Model) -> list[str]:
     """How to read the features, and what happens to their sum."""
     floor = [] if model.floor is None else [f"A sum below {model.floor:g} is raised to {model.floor:g}."]
     return [*floor, *dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder))]
+
+
+def ratio(weight: float) -> str:
+    """What adding this to a score multiplies by. A ratio near 1 gets the digits that tell it from 1."""
+    zeros = int(np.clip(-np.log10(abs(weight) + 1e-300), 0, 9))
+    short = float(f"{np.exp(min(weight, 700)):.{3 + zeros}g}")
+    return f"{short:,.15g}" if short < 1e7 else f"{short:g}"

@@ -37,6 +37,8 @@ RECORDS = {
     "knots": "tables.families.projections.knots:Knots",
     "projection_block": "tables.families.projections.blocks:ProjectionBlock",
     "projections": "tables.families.projections.projections:Projections",
+    "curve_block": "tables.curves.block:CurveBlock",
+    "curve_axis": "tables.curves.axis:Axis",
     "rule_block": "tables.rules.block:RuleBlock",
     "rule_condition": "tables.rules.conditions:Condition",
     "support_clusters": "tables.support.features:ClusterFeatures",

@@ -16,11 +16,15 @@ import numpy as np
 
 from featlift.jit import compiled
 from featlift.model.block import Block
+from featlift.model.model import Model
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.sql.columns import Addends, SqlColumns
 
 # A product of very many factors is as smooth as an exponential, and this many nodes reach rounding error.
 _MOST_NODES = 24
+
+# By a column and a part of its dates, the (levels, outputs) scores of that part.
+Cycles = dict[tuple[int, str], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +33,21 @@ class TableBlock(Block):
 
     @abstractmethod
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
-        """(values, outputs): the mean score over the background with the column set to each value.
+        """(values, outputs): the mean score over rows like those of training, with the column at each value.
 
         A constant may be left out, as curves are centred afterwards.
         """
+
+    def effects(self, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        """(points, columns, outputs): the same for all columns at once, at (points, columns) values.
+
+        Here the columns are always taken as independent, as in `attributions`.
+        """
+        return np.stack([self.effect(place, own, encoder) for place, own in enumerate(values.T)], axis=1)
+
+    def cycles(self) -> Cycles:
+        """What a date does through its weekday, month or hour, which `effect` leaves out."""
+        return {}
 
     def sql(self, columns: SqlColumns) -> Addends | None:
         """The block's score in SQL; or None if it has too many features for that."""
@@ -53,9 +68,19 @@ def spread_of(scores: np.ndarray) -> float:
     return float(np.sqrt(scores.astype(np.float64).var(axis=0).mean()))
 
 
+def encoder_of(model: Model) -> TableEncoder:
+    assert isinstance(model.encoder, TableEncoder)
+    return model.encoder
+
+
 def background_of(encoder: TableEncoder) -> np.ndarray:
     assert encoder.background is not None
     return encoder.background
+
+
+def shuffled(background: np.ndarray) -> np.ndarray:
+    """Rows in which each column goes its own way. They are the same every time."""
+    return np.random.default_rng(0).permuted(background, axis=0)
 
 
 @cache

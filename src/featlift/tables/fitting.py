@@ -12,6 +12,7 @@ from featlift.errors import numbering_rows
 from featlift.losses.targets import Targets
 from featlift.model.model import Model
 from featlift.parallel import at_most_threads
+from featlift.tables.curves.fitting import fit_curves
 from featlift.tables.default import fit_default
 from featlift.tables.families import stages
 from featlift.tables.rules.fitting import fit_small
@@ -21,6 +22,7 @@ from featlift.tables.streaming.budget import RowBytes
 from featlift.tables.streaming.refinement import Reader, Stream
 from featlift.tables.streaming.sample import take_sample
 from featlift.tables.streaming.sources import LocalSource, Part, Source
+from featlift.tables.time.curves import fit_curves_for_later
 from featlift.tables.time.fitting import fit_for_later
 from featlift.tables.training import TableTraining
 from featlift.tables.wild_targets import tamed
@@ -44,10 +46,11 @@ def _fit_prepared(training: TableTraining) -> Model:
         shift, scale = outcome.score_unit
         held_out = (model.scores_of_encoded(training.inputs[: training.n_scored]) - shift) / scale
     elif training.time is None:
-        fit = fit_default(training)
+        fit = fit_default(training) if settings.interactions is None else fit_curves(training)
         model, held_out = outcome.model(training.encoder, fit.blocks, fit.bias), fit.held_out
     else:
-        later = fit_for_later(training, training.time)
+        fit_later = fit_for_later if settings.interactions is None else fit_curves_for_later
+        later = fit_later(training, training.time)
         model, held_out = (
             outcome.model(training.encoder, later.fit.blocks, later.fit.bias),
             later.fit.held_out,

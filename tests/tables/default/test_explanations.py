@@ -40,8 +40,9 @@ def test_closed_forms_agree_with_enumeration(clinic, family, n_classes):
     np.testing.assert_allclose(
         model.attributions(row).values[0], enumerated(model, background, row[0]), atol=2e-3
     )
-    ages = np.array([30.0, 55.0, 80.0])
-    curve = sum(block.effect(0, ages, model.encoder) for block in model.blocks)
+    ages, points = np.array([30.0, 55.0, 80.0]), background[:3].copy()
+    points[:, 0] = ages
+    curve = sum(block.effects(points, model.encoder)[:, 0] for block in model.blocks)
     naive = np.array([mean_score(model, background, {0: age}) for age in ages])
     np.testing.assert_allclose(np.diff(curve, axis=0), np.diff(naive, axis=0), atol=2e-3)
 

@@ -17,7 +17,11 @@ from featlift.tables.sql.text import short_sum
 pytestmark = pytest.mark.filterwarnings("ignore::featlift.InputWarning")
 
 ODD = 'it\'s "odd"); DROP TABLE cases; --\\'
-KINDS = {"rules": {"max_terms": 12}, "windows": {"families": ["columns", "windows"]}}
+KINDS = {
+    "rules": {"max_terms": 12},
+    "windows": {"families": ["columns", "windows"]},
+    "curves": {"interactions": 3},
+}
 
 
 def cases(rows=900, seed=0):

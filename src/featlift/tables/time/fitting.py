@@ -53,12 +53,8 @@ class _Verdict:
 
 def fit_for_later(training: TableTraining, time: int) -> LaterFit:
     hidden = clocks(training.inputs, training.encoder.levels, time)
-    earlier, later = ValidationPlan.settled(training.targets).forward(training.inputs[:, time], _ORIGIN)
-    early, latest = training.subset(earlier), training.subset(later)
-    can_judge = (
-        len(later) >= _LEAST_JUDGING_ROWS and not is_handful(early) and np.ptp(early.targets.labels) > 0
-    )
-    verdict = _judge(early, latest, hidden, time) if can_judge else None
+    split = forward_split(training, time)
+    verdict = _judge(*split, hidden, time) if split else None
     level = Level.of(training, hidden, time, verdict.lapsed if verdict else set())
     rest = training.after(level.blocks).without(hidden)
     fit = fit_default(rest, (verdict.stages, _FIXED_SHARES) if verdict else None)
@@ -71,9 +67,18 @@ def fit_for_later(training: TableTraining, time: int) -> LaterFit:
         level.blocks, np.zeros_like(fit.bias), training.inputs[: rest.n_scored]
     )
     whole = Candidate((*level.blocks, *fit.blocks, *history.carried_on()), fit.bias, held_out)
-    if verdict is None:
+    if verdict is None or split is None:
         return LaterFit(whole, training, held_out)
+    latest = split[1]
     return LaterFit(whole, latest, verdict.forecasts + history.misses(latest.n_scored))
+
+
+def forward_split(training: TableTraining, time: int) -> tuple[TableTraining, TableTraining] | None:
+    """The earlier rows and the latest, if there are enough to fit on the one and judge on the other."""
+    earlier, later = ValidationPlan.settled(training.targets).forward(training.inputs[:, time], _ORIGIN)
+    early, latest = training.subset(earlier), training.subset(later)
+    can_fit = not is_handful(early) and np.ptp(early.targets.labels) > 0
+    return (early, latest) if can_fit and len(later) >= _LEAST_JUDGING_ROWS else None
 
 
 def _judge(early: TableTraining, latest: TableTraining, hidden: np.ndarray, time: int) -> _Verdict:

@@ -9,6 +9,7 @@ import numpy as np
 
 from featlift.losses.targets import Targets
 from featlift.model.block import Block, summed_scores
+from featlift.tables.families.additive.block import AdditiveBlock
 from featlift.tables.families.additive.straight import ramps_beyond
 from featlift.tables.time.forecast import Forecast, Series
 from featlift.tables.training import TableTraining
@@ -42,7 +43,7 @@ class History:
             np.nanmax(self.training.inputs[:, self.time])
         )
 
-    def carried_on(self) -> tuple[Block, ...]:
+    def carried_on(self) -> tuple[AdditiveBlock, ...]:
         """Blocks that are zero in training.
 
         After it they move the level to the forecast, and on along its slope.

@@ -77,6 +77,9 @@ class AdditiveBlock(TableBlock):
         inputs[:, column] = values
         return self.features(inputs)[:, self.columns == column] @ self.weights[self.columns == column]
 
+    def effects(self, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        return self.attributions(values, encoder).values
+
     def sql(self, columns: SqlColumns) -> Addends:
         def feature(place: int, code: int, low: float, high: float, fill: float) -> Sql:
             if code == LINE:

@@ -8,7 +8,7 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
-from featlift.tables.block import GroupedBlock
+from featlift.tables.block import Cycles, GroupedBlock
 from featlift.tables.calendar import CALENDAR, calendar_part
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.sql.columns import Addends, SqlColumns
@@ -64,6 +64,9 @@ class LookupBlock(GroupedBlock):
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
         # A curve over the years cannot show a cycle of days.
         return self._scores(values) * (column == self.column and self.key == "category")
+
+    def cycles(self) -> Cycles:
+        return {} if self.key == "category" else {(self.column, self.key): self.weights}
 
     def sql(self, columns: SqlColumns) -> Addends:
         by_output = [list(map(number, weights)) for weights in self.weights.T]

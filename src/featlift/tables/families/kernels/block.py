@@ -13,11 +13,12 @@ from featlift.model.block import Attributions, Term
 from featlift.parallel import slices, thread_map
 from featlift.simd import exp_negative, f32
 from featlift.tables.block import GroupedBlock, background_of, product_shares, quadrature
-from featlift.tables.families.kernels.distances import add_products, kernels
+from featlift.tables.families.kernels.distances import add_products, distances, kernels
 from featlift.tables.families.space import Space
 from featlift.tables.schema.encoder import TableEncoder
 
 _VALUES_AT_ONCE = 2**15
+_MOST_STAND_INS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +92,28 @@ class KernelBlock(GroupedBlock):
         thread_map(fill, range(len(inputs)))
         return Attributions(values, base)
 
+    @cached_property
+    def _stand_ins(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some centres as points, and their distances from all."""
+        points = np.ascontiguousarray(self.centres.T[:: 1 + len(self.weights) // _MOST_STAND_INS])
+        return points, distances(points, np.ascontiguousarray(self.centres), self.power)
+
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
-        own = self.space.columns == column
-        inputs = np.zeros((len(values), encoder.n_inputs))
+        """The centres stand in for the rows. Where columns go together, the background is far from all."""
+        own, (points, apart) = self.space.columns == column, self._stand_ins
+        inputs, centres = np.zeros((len(values), encoder.n_inputs)), self.centres[own]
         inputs[:, column] = values
-        factors = kernels(
-            np.ascontiguousarray(self.space.points(inputs)[:, own]), self.centres[own], self.power
-        )
-        others = self._means(encoder)[self._sources[0] != column].prod(axis=0)
-        return factors @ (others[:, None] * self.weights)
+        factors = kernels(np.ascontiguousarray(self.space.points(inputs)[:, own]), centres, self.power)
+        others = np.exp(distances(np.ascontiguousarray(points[:, own]), centres, self.power) - apart)
+        return factors @ (others.mean(axis=0, dtype=float)[:, None] * self.weights)
+
+    def effects(self, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        means = self._means(encoder)
+        others = means.prod(axis=0) / np.maximum(means, 1e-300)
+        effects = np.zeros((*values.shape, self.weights.shape[1]))
+        for place, point in enumerate(self.space.points(values)):
+            effects[place, self._sources[0]] = (self._factors(point) * others) @ self.weights
+        return effects
 
     def check(self, encoder: TableEncoder) -> None:
         self.space.check(encoder)

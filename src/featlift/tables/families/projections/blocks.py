@@ -8,7 +8,7 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.model.block import Attributions, Term, weight_sizes
-from featlift.tables.block import TableBlock, background_of
+from featlift.tables.block import TableBlock, background_of, shuffled
 from featlift.tables.families.projections.knots import Knots
 from featlift.tables.families.projections.projections import Projections
 from featlift.tables.schema.encoder import TableEncoder
@@ -48,6 +48,9 @@ class ProjectionBlock(TableBlock):
 
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
         return self.features(_varying(column, values, encoder)) @ self.weights
+
+    def effects(self, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        return self.attributions(values, encoder).values
 
     def check(self, encoder: TableEncoder) -> None:
         self.projections.check(encoder)
@@ -107,9 +110,15 @@ class ClusterBlock(TableBlock):
         return Attributions(values, base)
 
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
-        if column != self._only_column:
+        if column not in self.projection.space.columns:
             return np.zeros((len(values), self.weights.shape[1]))
-        return self.features(_varying(column, values, encoder)) @ self.weights
+        others = shuffled(background_of(encoder))
+        others[:, column] = 0
+        own, zero = (
+            self.projection.values(_varying(column, cells, encoder)) for cells in (values, np.zeros(1))
+        )
+        sums = own - zero + self.projection.values(others).T
+        return self.knots.windows(sums.ravel()).reshape(*sums.shape, -1).mean(axis=1) @ self.weights
 
     def check(self, encoder: TableEncoder) -> None:
         self.projection.check(encoder)

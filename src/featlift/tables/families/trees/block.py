@@ -20,6 +20,8 @@ from featlift.tables.wording import Phrase, Wording, all_of
 _DESCRIBED_BOXES = 12
 _BOXES_AT_ONCE = 256
 _LEAVES_AT_ONCE = 2**15
+# Stands for a share of zero, so that it can be divided by.
+_NEVER = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,17 +125,35 @@ class BoxBlock(GroupedBlock):
             values, np.sum([means.prod(axis=0) @ weights for _, means, weights in batches], axis=0)
         )
 
+    def _by_source(self, encoder: TableEncoder) -> list[tuple[np.ndarray, ...]]:
+        """For each source: its conditions' masks and leaves, and the share that meets those boxes' others."""
+        if "by_source" not in vars(self):
+            (starts, columns, masks), means = self.conditions, np.maximum(self._means(encoder), _NEVER)
+            order = np.argsort(columns, kind="stable")
+            leaves = np.searchsorted(starts, order, side="right") - 1
+            others = np.multiply.reduceat(np.append(means, 1), starts[:-1])[leaves] / means[order]
+            ends = np.searchsorted(columns[order], np.arange(1, len(self.sources)))
+            parts = (np.split(part, ends) for part in (masks[order], leaves, others))
+            vars(self)["by_source"] = list(zip(*parts, strict=True))
+        return vars(self)["by_source"]
+
+    def _effect_at(self, source: int, codes: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        masks, leaves, others = self._by_source(encoder)[source]
+        bins, places = np.unique(codes, return_inverse=True)
+        return (boxes.bits_of(masks)[:, bins].T @ (others[:, None] * self.weights[leaves]))[places]
+
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
         if column not in self.sources:
             return np.zeros((len(values), self.weights.shape[1]))
         own = int(np.searchsorted(self.sources, column))
-        starts, columns, masks = self.conditions
-        places = np.flatnonzero(columns == own)
-        leaves = np.searchsorted(starts, places, side="right") - 1
-        others = np.append(np.where(columns == own, 1, self._means(encoder)), 1)
-        weights = np.multiply.reduceat(others, starts[:-1])[leaves, None] * self.weights[leaves]
         codes = find_bins(np.array(values, float).reshape(-1, 1), self.edges[own : own + 1])[:, 0]
-        return boxes.bits_of(masks[places])[:, codes].T @ weights
+        return self._effect_at(own, codes, encoder)
+
+    def effects(self, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:
+        effects = np.zeros((*values.shape, self.weights.shape[1]))
+        for source, codes in enumerate(self.codes(values).T):
+            effects[:, self.sources[source]] = self._effect_at(source, codes, encoder)
+        return effects
 
     def check(self, encoder: TableEncoder) -> None:
         require(
