@@ -97,3 +97,16 @@ def test_a_model_of_a_file_without_a_header_predicts_with_or_without_its_labels(
     answers = run("predict", "m", "a.data").frame()
     assert (answers.prediction == visits.state).mean() > 0.95
     pd.testing.assert_frame_equal(run("predict", "m", "b.data", "--no-header").frame(), answers)
+
+
+def test_constraints_speak_of_the_positive_class(run, saved, visits):
+    common = (saved.data, "--target", "state", "--drop", "id", "--interactions", 1)
+    fitted = run("fit", *common, "--increasing", "glucose", "--positive", "ill", "-o", "curves")
+    assert "on the chance of ill" in fitted.err and "curves and" in fitted.out
+    rows = visits[visits.region == "south"].iloc[[0] * 200].assign(glucose=range(200))
+    rises = np.diff(featlift.load("curves").predict_proba(rows)[:, 0])
+    assert (rises >= 0).all() and rises.sum() > 0.8
+    assert "on the chance of well" in run("evaluate", *common, "--decreasing", "glucose").err
+    both = run("evaluate", *common, "--increasing", "glucose", "--decreasing", "glucose", status=2)
+    assert "cannot be both" in both.err
+    assert "no column 'sugar'" in run("evaluate", *common, "--increasing", "sugar", status=2).err

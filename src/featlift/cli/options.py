@@ -157,6 +157,12 @@ class ModelOptions:
     interactions: Annotated[
         int | None, Option(metavar="N", min=0, help="A curve for each column, and up to N pairs of columns.")
     ] = None
+    increasing: Annotated[
+        Columns, Option(metavar="COLUMN", help="More of it never lowers the answer. Repeatable.")
+    ] = None
+    decreasing: Annotated[
+        Columns, Option(metavar="COLUMN", help="More of it never raises the answer. Repeatable.")
+    ] = None
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of folds and trees.")] = 0
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import featlift
 from featlift.cli.options import Loss, OutcomeOptions, Task, TrainingOptions
 from featlift.cli.terminal import say
-from featlift.errors import quietly, require, warn
+from featlift.errors import listed, quietly, require, warn
 from featlift.io.naming import naming
 from featlift.io.tables.labelled_table import IN_MEMORY_BYTES
 from featlift.io.tables.request import Request, Rows
@@ -144,8 +144,10 @@ def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
         )
         require(not options.resources.memory, "--memory is for tables; signals are read whole.")
         require(options.model.interactions is None, "--interactions is for tables.")
+        has_signs = options.model.increasing or options.model.decreasing
+        require(not has_signs, "--increasing and --decreasing are for tables.")
         return featlift.SignalClassifier(**settings)
-    settings["interactions"] = options.model.interactions
+    settings |= {"interactions": options.model.interactions, "monotonic_cst": _signs(data, options)}
     if options.resources.memory:
         settings["memory"] = options.resources.memory
     assert data.table
@@ -155,3 +157,17 @@ def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
     if data.is_regression:
         return featlift.SupportFeatureRegressor(**settings, loss=data.table.request.loss or "squared")
     return featlift.SupportFeatureClassifier(**settings)
+
+
+def _signs(data: TrainingData, options: TrainingOptions) -> dict[str, int] | None:
+    """The options speak of the positive class's chance, and the estimator of the second class's."""
+    rising, falling = options.model.increasing or [], options.model.decreasing or []
+    both = [name for name in rising if name in falling]
+    require(not both, f"{listed(both)} cannot be both --increasing and --decreasing.")
+    if not rising + falling:
+        return None
+    classes = [] if data.is_regression else list(map(str, factorize(np.asarray(data.rows.y), "label")[1]))
+    sign = -1 if classes[:1] == [options.outcome.positive] else 1
+    if len(classes) == 2:
+        say(f"The constraints are on the chance of {classes[sign > 0]}. --positive chooses the class.")
+    return dict.fromkeys(rising, sign) | dict.fromkeys(falling, -sign)
