@@ -22,6 +22,9 @@ def predict(
     ] = None,
     threshold: given.Threshold = None,
     positive: given.Positive = "",
+    reasons: Annotated[
+        int, Option(metavar="N", min=0, max=1000, help="Add each row's N leading reasons.")
+    ] = 0,
     interval: Annotated[
         float | None,
         Option(metavar="LEVEL", help="Add bounds that hold this share of outcomes, such as 0.9."),
@@ -51,7 +54,7 @@ def predict(
     saved = read_predictor(model)
     options = format.file_options()
     kept, times = list(dict.fromkeys(keep or ())), list(dict.fromkeys(at or ()))
-    predictions = Predictions(saved, Wishes(kept, threshold, positive, interval, exposure, times))
+    predictions = Predictions(saved, Wishes(kept, threshold, positive, interval, exposure, times, reasons))
     blocks = read_inputs(data, saved, kept, options, recordings.cut_request(), predictions.exposure_column)
     to_terminal = output is None and sys.stdout.isatty()
     destination = writing(output) if output else _standard_output()

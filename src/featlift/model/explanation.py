@@ -38,8 +38,12 @@ class Explanation:
 
     @classmethod
     def of(cls, model: Model, X: Any) -> Explanation:
+        return cls.of_encoded(model, model.encoder.encode(X), X)
+
+    @classmethod
+    def of_encoded(cls, model: Model, inputs: np.ndarray, X: Any = None) -> Explanation:
+        """The values of signals get the shape of `X`, which the inputs came from."""
         encoder: Any = model.encoder
-        inputs = encoder.encode(X)
         split = model.attributions(inputs)
         if inputs.ndim == 2:
             names = [*encoder.names, *split.mixed]
@@ -70,7 +74,7 @@ class Explanation:
 
     def importance(self) -> pd.Series:
         """The mean size of the share of each column, or of each stretch of a channel, largest first."""
-        names, shares = self._pooled(self.shares)
+        names, shares = self.pooled(self.shares)
         return pd.Series(abs(shares).mean(axis=(0, 2)), names).sort_values(ascending=False, kind="stable")
 
     def reasons(
@@ -81,7 +85,7 @@ class Explanation:
         With more than two classes they speak for the class `label`, by default the predicted one.
         """
         output = self.output(row, label)
-        names, shares = self._pooled(self.shares[[row]])
+        names, shares = self.pooled(self.shares[[row]])
         if self.is_table and with_values:
             cells = zip(self.encoder.columns, self.inputs[row], strict=True)
             names[: self.inputs.shape[1]] = [f"{column.name} = {column.show(cell)}" for column, cell in cells]
@@ -174,7 +178,7 @@ class Explanation:
             values, self.base_values, data, shown, feature_names=list(names), output_names=outputs
         )
 
-    def _pooled(self, shares: np.ndarray) -> tuple[list[str], np.ndarray]:
+    def pooled(self, shares: np.ndarray) -> tuple[list[str], np.ndarray]:
         """Names and (rows, names, outputs) shares. One sample says little, so signals go by stretches."""
         if self.is_table:
             return list(self.names), shares

@@ -30,7 +30,7 @@ def csv_header(names: Iterable[Any]) -> bytes:
 
 
 def csv_rows(columns: Sequence[Any]) -> bytes:
-    """The lines for columns of one length. Gaps are empty."""
+    """The lines for columns of one length. Gaps are empty. Arrow's text must be `defused` already."""
     cells = [_cells(column) for column in columns]
     rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
     lines = pc.binary_join_element_wise(pc.if_else(pc.equal(rows, ""), '""', rows), "", "\n")
@@ -38,6 +38,8 @@ def csv_rows(columns: Sequence[Any]) -> bytes:
 
 
 def _cells(column: Any) -> pa.Array:
+    if isinstance(column, pa.StringArray):
+        return pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return pa.array(np.asarray(column), from_pandas=True).cast(pa.string())
     codes, distinct = pd.factorize(column)
@@ -45,8 +47,11 @@ def _cells(column: Any) -> pa.Array:
     return pa.array(text, pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
+def defused(text: str) -> str:
+    """With a leading apostrophe, if a spreadsheet would run it."""
+    return "'" + text if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
 def _cell(value: Any) -> str:
-    text = str(value)
-    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
-        text = "'" + text
+    text = defused(str(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -14,10 +14,12 @@ from featlift.errors import listed, option, require
 from featlift.io.model_inputs import Inputs
 from featlift.io.naming import naming
 from featlift.io.output.csv_writer import csv_header, csv_rows
+from featlift.io.output.reasons import reason_columns
 from featlift.io.tables.reading import Reading
 from featlift.losses.classes import probabilities
 from featlift.losses.cox import Cox
 from featlift.model.decision import Decision
+from featlift.model.words import score_words
 from featlift.persistence.model_file import SavedModel
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
@@ -33,6 +35,7 @@ class Wishes:
     interval: float | None = None
     exposure: str = ""
     at: Sequence[float] = ()
+    reasons: int = 0
 
 
 class Predictions:
@@ -53,6 +56,7 @@ class Predictions:
             *(f"probability_{name}" for name in self._classes),
             *(("low", "high") if wishes.interval else ()),
             *(f"survival_{time:.15g}" for time in wishes.at),
+            *(f"reason_{rank + 1}" for rank in range(wishes.reasons)),
         ]
         clashes = [name for name in wishes.keep if name in self._header]
         require(
@@ -66,7 +70,9 @@ class Predictions:
             encoded = self._model.encoder.encode(inputs.X)
         self._n_rows += len(encoded)
         exposures = self._exposure if inputs.exposures is None else inputs.exposures
-        return header + csv_rows([*self._columns(encoded, exposures), *inputs.kept.values()])
+        scores = self._model.scores_of_encoded(encoded)
+        columns = [*self._columns(encoded, scores, exposures), *self._reasons(encoded, scores)]
+        return header + csv_rows([*columns, *inputs.kept.values()])
 
     def notes(self) -> list[str]:
         notes, decision = [], self._decision
@@ -77,7 +83,20 @@ class Predictions:
             notes.append(f"Each prediction is a total over the row's {self.exposure_column!r}.")
         if self._wishes.at and max(self._wishes.at) > (last := self._model.loss.times.max(initial=0)):
             notes.append(f"The last event in training was at {last:g}. Past it, the curves stay level.")
+        if self._wishes.reasons:
+            score = (
+                "The score of the predicted class" if len(self._model.bias) > 1 else score_words(self._model)
+            )
+            notes.append(f"{score} is what the numbers in the reasons add to.")
         return notes
+
+    def _reasons(self, encoded: np.ndarray, scores: np.ndarray) -> list[Any]:
+        if not self._wishes.reasons:
+            return []
+        outputs = (
+            self._decision.codes(probabilities(scores)) if scores.shape[1] > 1 else np.zeros(len(scores), int)
+        )
+        return reason_columns(self._model, encoded, outputs, self._wishes.reasons)
 
     def _check_numbers(self) -> None:
         model, wishes = self._model, self._wishes
@@ -98,9 +117,8 @@ class Predictions:
                 f"{option('interval')} must lie between 0 and 1, such as 0.9, not {wishes.interval:g}.",
             )
 
-    def _columns(self, encoded: np.ndarray, exposures: np.ndarray | float) -> list[Any]:
+    def _columns(self, encoded: np.ndarray, scores: np.ndarray, exposures: np.ndarray | float) -> list[Any]:
         model, wishes = self._model, self._wishes
-        scores = model.scores_of_encoded(encoded)
         if self._classes:
             chances = probabilities(scores)
             return [np.array(self._classes, dtype=object)[self._decision.codes(chances)], *chances.T]

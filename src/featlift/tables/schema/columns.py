@@ -107,5 +107,8 @@ class Column:
             return str(np.datetime_as_string(np.datetime64(round(value * 86400), "s"), unit="auto"))
         if self.kind == "boolean" and value in (0, 1):
             return str(bool(value))
+        digits = (
+            max(digits, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else digits
+        )  # Such as a day number.
         number = f"{float(f'{value:.{digits}g}') + 0.0:.15g}"
         return f"{number} days" if self.kind == "duration" else number
