@@ -1,98 +1,180 @@
-"""Table models of at most 20 features against imodels' FIGS and RuleFit.
+"""Table models of a few rules: their error and speed beside peers, and whether their rules are real.
 
-`--errors` runs every split and `--times` fits the first split of each two-class table, ours and
-RuleFit in turn. Results are kept per table and model in `--cache`, so a run can be resumed.
+python -m benchmarks.small_models PART --data DIR
+
+errors    20 rules on the 29 tables; with --peers, also imodels' FIGS and RuleFit
+times     the first split of each table; for two classes, RuleFit in turn
+noise     the share of fits on shuffled outcomes that have a rule
+rare      log loss on loans, beside a logistic model of the interest rate
+numbers   RMSE over ridge's, on random splits
+outcomes  counts, survival and later rows, beside the recorded linear models
 """
 
 from __future__ import annotations
 
 import argparse
 import warnings
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from imodels import FIGSClassifier, RuleFitClassifier
-from joblib import Memory
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.model_selection import ShuffleSplit
 
 import featlift
 from benchmarks.harness import geometric_mean, markdown, timed
-from benchmarks.table_data import protocol, suite_paths
+from benchmarks.outcomes import coverages, ours, outcome_rules, outcome_tables
+from benchmarks.table_data import protocol, suite_paths, table_paths
+from benchmarks.table_peers import prepared
 
 SIZE = 20
-MODELS = ("featlift", "FIGS", "RuleFit")
 
 
-def make_model(name: str) -> Any:
+def classifier(name: str, size: int = SIZE) -> Any:
     if name == "featlift":
-        return featlift.SupportFeatureClassifier(max_terms=SIZE)
-    numbers = make_column_selector(dtype_include="number")
-    prepare = make_column_transformer(
-        (SimpleImputer(strategy="median", add_indicator=True), numbers),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
+        return featlift.SupportFeatureClassifier(max_terms=size)
+    from imodels import FIGSClassifier, RuleFitClassifier
+
     peer = FIGSClassifier if name == "FIGS" else RuleFitClassifier
-    return make_pipeline(prepare, peer(max_rules=SIZE, random_state=0))
+    return prepared(peer(max_rules=size, random_state=0), is_scaled=False)
 
 
-def error(data: Path, table: str, name: str) -> float:
-    rules = protocol(data)
-    X, labels = rules.load_table(suite_paths(data)[table])
-    y = np.unique(labels, return_inverse=True)[1]
-    if name == "RuleFit" and y.max() > 1:  # It takes two classes only.
-        return np.nan
-    errors = [
-        np.mean(make_model(name).fit(X.iloc[train], y[train]).predict(X.iloc[test]) != y[test])
-        for train, test in rules.splits(labels)
-    ]
-    return float(np.mean(errors))
+def suite(arguments: argparse.Namespace) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, list]]:
+    """Each table's name, rows, class numbers and splits."""
+    rules = protocol(arguments.data)
+    for name, path in suite_paths(arguments.data).items():
+        if name in (arguments.tables or [name]):
+            X, labels = rules.load_table(path)
+            yield name, X, np.unique(labels, return_inverse=True)[1], rules.splits(labels)
 
 
-def fit_seconds(data: Path, table: str) -> dict[str, float]:
-    rules = protocol(data)
-    X, labels = rules.load_table(suite_paths(data)[table])
-    train = rules.splits(labels)[0][0]
-    X, y = X.iloc[train], np.unique(labels[train], return_inverse=True)[1]
-    make_model("featlift").fit(X, y)  # Loads the compiled loops.
-    names = ("featlift", "RuleFit") if y.max() == 1 else ("featlift",)
-    return {name: timed(partial(make_model(name).fit, X, y))[0] for name in names}
+def errors(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows = {}
+    for name, X, y, splits in suite(arguments):
+        peers = ["FIGS", "RuleFit"][: 1 + (y.max() == 1)] if arguments.peers else []
+        fits = {
+            peer: [classifier(peer).fit(X.iloc[train], y[train]) for train, _ in splits]
+            for peer in ["featlift", *peers]
+        }
+        rows[name] = {"rules": np.mean([len(model.weights_) for model in fits["featlift"]])}
+        for peer, models in fits.items():
+            misses = [
+                model.predict(X.iloc[test]) != y[test]
+                for model, (_, test) in zip(models, splits, strict=True)
+            ]
+            rows[name][peer] = np.mean(list(map(np.mean, misses)))
+    table = pd.DataFrame(rows).T
+    return pd.concat([table, table.mean().to_frame("mean").T])
+
+
+def times(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows = {}
+    for name, X, y, ((train, _), *_) in suite(arguments):
+        fit = {
+            peer: partial(classifier(peer).fit, X.iloc[train], y[train]) for peer in ("featlift", "RuleFit")
+        }
+        rows[name] = {"fit, s": (seconds := timed(fit["featlift"], 2)[0])}  # The first loads compiled loops.
+        if arguments.peers and y.max() == 1:
+            rows[name]["RuleFit / ours"] = timed(fit["RuleFit"])[0] / seconds
+    table = pd.DataFrame(rows).T
+    table.loc["geometric mean"] = [geometric_mean(column.dropna()) for _, column in table.items()]
+    return table
+
+
+def loans(data: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    return protocol(data).load_table(table_paths(data)["loans"])
+
+
+def noise(arguments: argparse.Namespace) -> pd.DataFrame:
+    tasks = [("the 29 tables", classifier("featlift"), X, y) for _, X, y, _ in suite(arguments)]
+    tasks += [("loans", classifier("featlift"), *loans(arguments.data))] * 4
+    for kind in ("numbers", "counts", "survival"):
+        tasks += [(kind, ours(kind, X), X, y) for _, X, y in outcome_tables(arguments.data, kind)]
+    found = []
+    for seed in arguments.seeds:
+        rng = np.random.default_rng(seed)
+        for kind, model, X, y in tasks:
+            rows = rng.permutation(len(y))[: rng.choice([7000, 10_000]) if kind == "loans" else 4000]
+            model.set_params(max_terms=10).fit(X.iloc[rows], rng.permutation(y[rows]))
+            found.append((kind, len(model.weights_) > 0))
+    table = pd.DataFrame(found).groupby(0, sort=False)[1].agg(["size", "sum"])
+    return table.set_axis(["fits", "with a rule"], axis=1)
+
+
+def random_splits(count: int, seeds: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [next(ShuffleSplit(1, train_size=0.7, random_state=seed).split(range(count))) for seed in seeds]
+
+
+def rare(arguments: argparse.Namespace) -> pd.DataFrame:
+    (X, y), rows = loans(arguments.data), []
+    models = {
+        "a constant": (DummyClassifier(), X),
+        "the interest rate": (LogisticRegression(), X[["interest_rate"]]),
+    }
+    models |= {f"max_terms={size}": (classifier("featlift", size), X) for size in (5, 20, 50)}
+    for train, test in random_splits(len(y), arguments.seeds):
+        for name, (model, table) in models.items():
+            loss = log_loss(y[test], model.fit(table.iloc[train], y[train]).predict_proba(table.iloc[test]))
+            rows.append((name, loss, len(getattr(model, "weights_", []))))
+    table = pd.DataFrame(rows, columns=["model", "log loss", "rules"])
+    table["ratio"] = table["log loss"] / table["log loss"][1 :: len(models)].repeat(len(models)).to_numpy()
+    by_model = table.groupby("model", sort=False)
+    return by_model.mean().assign(worst=by_model.ratio.max())
+
+
+def numbers(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows = {}
+    for name, X, y in outcome_tables(arguments.data, "numbers"):
+        if name not in (arguments.tables or [name]):
+            continue
+        models = featlift.SupportFeatureRegressor(max_terms=SIZE), prepared(RidgeCV(np.logspace(-3, 4, 15)))
+        ratios = []
+        for train, test in random_splits(len(y), arguments.seeds):
+            predicted = (
+                model.fit(X.iloc[train[:4000]], y[train[:4000]]).predict(X.iloc[test]) for model in models
+            )
+            ratios.append(np.divide(*(root_mean_squared_error(y[test], own) for own in predicted)))
+        rows[name] = {"mean": np.mean(ratios), "worst": max(ratios)}
+    return pd.DataFrame(rows).T
+
+
+def outcomes(arguments: argparse.Namespace) -> pd.DataFrame:
+    rules, rows = outcome_rules(arguments.data), []
+    for kind in arguments.tables or ("counts", "survival", "later", "numbers"):
+        for name, X, y in outcome_tables(arguments.data, kind):
+            for train, test in rules.splits(kind, len(y)):
+                model = ours(kind, X).set_params(max_terms=SIZE).fit(X.iloc[train], y[train])
+                loss = rules.loss(kind, y[test], model.predict(X.iloc[test]))
+                rows.append({"data": name, "rules": len(model.weights_), "featlift": loss})
+                if kind != "survival":
+                    rows[-1]["coverage"] = coverages(model, X.iloc[test], y[test])["coverage"]
+    recorded = pd.read_csv(arguments.data / "peers" / "outcomes.csv").query("model == 'linear'")
+    return (
+        pd.DataFrame(rows)
+        .groupby("data", sort=False)
+        .mean()
+        .join(recorded.set_index("data").loss.rename("linear"))
+    )
+
+
+PARTS = {part.__name__: part for part in (errors, times, noise, rare, numbers, outcomes)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path)
-    parser.add_argument("--errors", nargs="*", choices=MODELS)
-    parser.add_argument("--times", action="store_true")
-    options = parser.parse_args()
+    parser.add_argument("--tables", nargs="+", help="only these; for outcomes, only these kinds")
+    parser.add_argument("--seeds", nargs="+", type=int, default=list(range(5)))
+    parser.add_argument("--peers", action="store_true")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    cached, tables = Memory(options.cache, verbose=0).cache, list(suite_paths(options.data))
-    if options.errors is not None:
-        names = options.errors or MODELS
-        errors = pd.DataFrame(
-            [[cached(error)(options.data, table, name) for name in names] for table in tables],
-            pd.Index(tables, name="table"),
-            names,
-        )
-        print(markdown(errors), end="\n\n")
-        for name in names:
-            both = errors[errors[name].notna()]
-            first, wins = both[names[0]], (both[names[0]] < both[name] - 1e-9).sum()
-            print(f"{name}: {both[name].mean():.4f} on {len(both)} tables;", end=" ")
-            print(f"{names[0]} has {first.mean():.4f} there, and is lower on {wins}.")
-    if options.times:
-        seconds = pd.DataFrame(
-            [cached(fit_seconds)(options.data, table) for table in tables], pd.Index(tables, name="table")
-        )
-        ratios = (seconds["RuleFit"] / seconds["featlift"]).dropna()
-        print(markdown(seconds, 2), end="\n\n")
-        print(f"RuleFit's time over ours: {geometric_mean(ratios):.1f} (least {ratios.min():.1f}).")
+    print(markdown(PARTS[arguments.part](arguments).rename_axis(arguments.part), 4))
 
 
 if __name__ == "__main__":

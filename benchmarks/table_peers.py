@@ -33,8 +33,10 @@ def as_peer_likes(name: str, X: pd.DataFrame) -> pd.DataFrame:
     return X
 
 
-def _prepared(model: Any) -> Any:
-    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+def prepared(model: Any, is_scaled: bool = True) -> Any:
+    numbers = make_pipeline(
+        SimpleImputer(strategy="median", add_indicator=True), *[StandardScaler()] * is_scaled
+    )
     columns = ColumnTransformer(
         [("numbers", numbers, make_column_selector(dtype_include=["number", "bool"]))],
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
@@ -44,7 +46,7 @@ def _prepared(model: Any) -> Any:
 
 def _svc_search(svc: Any, X: pd.DataFrame) -> Any:
     grid = {"C": [0.1, 1, 10, 100], "gamma": [factor / X.shape[1] for factor in (0.03, 0.1, 0.3, 1, 3)]}
-    return _prepared(GridSearchCV(svc, grid, cv=3, n_jobs=THREADS))
+    return prepared(GridSearchCV(svc, grid, cv=3, n_jobs=THREADS))
 
 
 def _intelex_search(X: pd.DataFrame) -> Any:
@@ -79,7 +81,7 @@ CLASSIFIERS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "catboost": _catboost,
     "lightgbm": _lightgbm,
     "lightgbm_penalised": lambda X: _lightgbm(X, reg_lambda=1.0),
-    "rf": lambda X: _prepared(RandomForestClassifier(300, n_jobs=THREADS, random_state=0)),
+    "rf": lambda X: prepared(RandomForestClassifier(300, n_jobs=THREADS, random_state=0)),
     "svc_tuned": lambda X: _svc_search(SVC(), X),
     "svc_intelex": _intelex_search,
     "ebm": _ebm,

@@ -66,6 +66,11 @@ class Moves:
             gains = ((self.slopes[:, None] + freed * self.weights[:, :, None]) ** 2 / novelty).sum(axis=0)
         return gains / 2 - self.dropping()[:, None]
 
+    def directions(self) -> np.ndarray:
+        """(chosen + 1, candidates) signs of the new first weight: after each swap, and last after adding."""
+        freed = self._loadings[0] * (self._own_novelty[0] * self.weights[0])[:, None]
+        return np.sign(np.vstack([self.slopes[0] + freed, self.slopes[0]]))
+
     def weights_after(self, dropped: int | None, added: int | None) -> np.ndarray:
         """(outputs, features) weights at the new minimum, with the added candidate last."""
         gram, right = self.gram, (self.gram @ self.weights[:, :, None])[:, :, 0]

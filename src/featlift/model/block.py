@@ -40,7 +40,7 @@ class Term:
     """A row of `describe()`: one feature, or several that mean nothing singly and have no `weights`.
 
     `importance` is the standard deviation, on the training data, of what it adds to the score. A small
-    model's feature knows the number of training `rows` on which it is not zero.
+    model's feature knows the number of training `rows` on which it is not zero, and of `events` among them.
     """
 
     feature: str
@@ -48,6 +48,7 @@ class Term:
     importance: float
     weights: np.ndarray | None = None
     rows: int | None = None
+    events: int | None = None
 
 
 @dataclass(frozen=True)

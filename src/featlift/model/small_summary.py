@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from featlift.losses.cox import Cox
+from featlift.losses.tweedie import Gamma
 from featlift.model import words
 from featlift.model.block import Term
 from featlift.model.model import Model
@@ -21,7 +22,8 @@ def is_small(model: Model, terms: list[Term]) -> bool:
 
 
 def small_summary(model: Model, terms: list[Term]) -> list[str]:
-    lines = [words.title(model), *_table(model, terms), *link_words(model), *words.notes(model)]
+    notes = [*link_words(model), *_count_notes(model, terms), *words.notes(model)]
+    lines = [words.title(model), *_table(model, terms), *notes]
     return lines if terms else [f"{_NO_RULE} Every case gets the same answer.", *lines]
 
 
@@ -36,6 +38,15 @@ def link_words(model: Model) -> list[str]:
     return ["The prediction is exp(sum), times any exposure."] * model.loss.takes_exposure
 
 
+def event_words(model: Model) -> str:
+    """Which cases are events, if the outcome has such."""
+    if model.classes is not None:
+        return f"whose class is {model.classes[1]}" if len(model.bias) == 1 else ""
+    if isinstance(model.loss, Cox):
+        return "that were not censored"
+    return "whose target is above 0" * (model.loss.takes_exposure and not isinstance(model.loss, Gamma))
+
+
 def _table(model: Model, terms: list[Term]) -> list[str]:
     weights = np.array([model.bias, *(term.weights for term in terms)])
     columns = [["importance", "", *(f"{term.importance:.3g}" for term in terms)]]
@@ -44,8 +55,19 @@ def _table(model: Model, terms: list[Term]) -> list[str]:
         columns.append([words.printable(heading), *(f"{weight:+.15g}" for weight in own)])
     if terms and model.loss.ratio_name and len(model.bias) == 1:
         columns.append([model.loss.ratio_name, "", *map(words.ratio, weights[1:, 0])])
-    if terms and all(term.rows is not None for term in terms):
-        columns.append(["rows", "", *(f"{term.rows:,}" for term in terms)])
+    for heading, counts in _counts(terms).items():
+        columns.append([heading, "", *(f"{count:,}" for count in counts)])
     aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     names = ["feature", "(bias)", *(term.feature for term in terms)]
     return ["  ".join(row) for row in zip(*aligned, names, strict=True)]
+
+
+def _counts(terms: list[Term]) -> dict[str, list[int | None]]:
+    counts = {"rows": [term.rows for term in terms], "events": [term.events for term in terms]}
+    return {heading: own for heading, own in counts.items() if own and None not in own}
+
+
+def _count_notes(model: Model, terms: list[Term]) -> list[str]:
+    counts = _counts(terms)
+    events = f", and events those of them {event_words(model)}" if "events" in counts else ""
+    return [f"Rows are the training cases on which a feature is not 0{events}."] if counts else []

@@ -15,6 +15,7 @@ from featlift.parallel import at_most_threads
 from featlift.tables.curves.fitting import fit_curves
 from featlift.tables.default import fit_default
 from featlift.tables.families import stages
+from featlift.tables.rules.counting import with_rows_counted
 from featlift.tables.rules.fitting import fit_small
 from featlift.tables.schema.learning import learn_table
 from featlift.tables.settings import Settings
@@ -36,15 +37,15 @@ def fit_table(rows: Part | Source, outcome: Outcome, settings: Settings) -> Mode
     """Fit on all rows if the budget holds them; else on a sample, refined by one pass over all."""
     training = _prepare(rows, outcome, settings)
     with at_most_threads(settings.budget.threads(training.targets.n_outputs)):
-        return _fit_prepared(tamed(training))
+        model = _fit_prepared(tamed(training))
+    return with_rows_counted(model, rows, training.outcome) if settings.max_terms else model
 
 
 def _fit_prepared(training: TableTraining) -> Model:
     outcome, settings = training.outcome, training.settings
     if settings.max_terms:
-        model = fit_small(training, teach=lambda: fit_default(replace(training, stream=None)))
-        shift, scale = outcome.score_unit
-        held_out = (model.scores_of_encoded(training.inputs[: training.n_scored]) - shift) / scale
+        small = fit_small(training, teach=partial(fit_default, replace(training, stream=None)))
+        model, training, held_out = small.model, small.judged, small.scores
     elif training.time is None:
         fit = fit_default(training) if settings.interactions is None else fit_curves(training)
         model, held_out = outcome.model(training.encoder, fit.blocks, fit.bias), fit.held_out

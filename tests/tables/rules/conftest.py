@@ -17,7 +17,11 @@ class Reader:
 
     def scores(self):
         headings = re.split(r"  +", self.lines[1].strip())
-        places = [p for p, name in enumerate(headings[1:-1], 1) if name != "rows" and "ratio" not in name]
+        places = [
+            p
+            for p, name in enumerate(headings[1:-1], 1)
+            if name not in ("rows", "events") and "ratio" not in name
+        ]
         scores = np.tile(np.array(self.lines[2].split()[: len(places)], float), (len(self.X), 1))
         for line in self.lines[3 : 3 + int(re.search(r"plus (\d+)", self.lines[0])[1])]:
             cells = line.split(maxsplit=len(headings) - 1)

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from featlift.tables.rounding import roundest, roundest_dates
-from featlift.tables.rules.grid import Choice, Grid
-from featlift.tables.rules.scan import scan, scan_lanes
+from featlift.tables.rules.grid import Grid
+from featlift.tables.rules.lines import Choice
+from featlift.tables.rules.scan import Hurdles, scan, scan_lanes
 from featlift.tables.schema.columns import Column
 
 
@@ -12,7 +13,7 @@ from featlift.tables.schema.columns import Column
 def test_the_scan_finds_what_trying_every_condition_does(outputs):
     rng = np.random.default_rng(outputs)
     inputs = np.column_stack([rng.integers(0, 7, 300), rng.integers(0, 3, 300)]).astype(float)
-    grid = Grid(inputs, {0: Column("size"), 1: Column("kind", "category", ("a", "b", "c"))})
+    grid = Grid(inputs, {0: Column("size"), 1: Column("kind", "category", ("a", "b", "c"))}, np.zeros(2))
     parent = (rng.random(300) * (rng.random(300) < 0.7)).astype(np.float32)
     residuals = rng.normal(size=(300, outputs)) + np.clip(inputs[:, :1], 2, 5) + 2 * (inputs[:, 1:] == 1)
     curvatures = rng.uniform(0.5, 1, (300, 1))
@@ -22,7 +23,8 @@ def test_the_scan_finds_what_trying_every_condition_does(outputs):
         feature = feature - parent * (weights @ (feature * parent)) / (weights @ parent**2)
         return ((feature @ residuals) ** 2).sum() / (weights @ feature**2 + 0.5) / 2
 
-    gains, picks = scan(parent[None], scan_lanes(residuals, curvatures), grid.bins, np.arange(2), 0.5)
+    lanes, hurdles = scan_lanes(residuals, curvatures, np.ones(300)), Hurdles(*np.float32([0.5, 0, 1]))
+    gains, picks = scan(parent[None], lanes, grid.bins, np.arange(2), hurdles)
     for line, options in enumerate([range(len(grid.lines[0].shapes)), range(1, 16)]):
         best = max(gain(Choice(line, pick)) for pick in options)
         np.testing.assert_allclose([gains[0, line], gain(Choice(line, int(picks[0, line])))], best, rtol=1e-3)

@@ -24,12 +24,13 @@ _column_of = attrgetter("column")
 @dataclass(frozen=True, eq=False)
 class RuleBlock(TableBlock):
     """`spreads` are the rules' standard deviations on the training rows, and `rows` say on how many each is
-    not zero. Models of format 1 did not count those.
+    not zero. Models of format 1 did not count those. If the outcome has `events`, so many of the rows are.
     """
 
     rules: tuple[Conditions, ...]
     spreads: np.ndarray
     rows: tuple[int, ...] = ()
+    events: tuple[int, ...] = ()
 
     @cached_property
     def _products(self) -> Products:
@@ -63,7 +64,8 @@ class RuleBlock(TableBlock):
     def terms(self, encoder: TableEncoder) -> list[Term]:
         importances = (self.spreads * weight_sizes(self.weights)).tolist()
         names, families = self.feature_names(encoder), map(_family, self.rules)
-        return list(map(Term, names, families, importances, self.weights, self.rows or repeat(None)))
+        counts = (own or repeat(None) for own in (self.rows, self.events))
+        return list(map(Term, names, families, importances, self.weights, *counts))
 
     def notes(self, encoder: TableEncoder) -> list[str]:
         return rule_notes(self.rules, encoder)
@@ -99,7 +101,8 @@ class RuleBlock(TableBlock):
             and all(self.rules)
             and self.spreads.shape == self.weights.shape[:1] == (len(self.rules),)
         )
-        require(is_valid and len(self.rows) in (0, len(self.rules)), "its rules do not match their weights")
+        are_counted = {len(self.rows), len(self.events)} <= {0, len(self.rules)}
+        require(is_valid and are_counted, "its rules do not match their weights")
         for rule in self.rules:
             for condition in rule:
                 condition.check(encoder)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +16,8 @@ from featlift.tables.schema.encoder import TableEncoder
 GAP_CODE = -1
 # Each kind, with the number of its values.
 _KINDS = {"missing": 0, "above": 1, "ramp": 2, "among": None, "excess": 1, "line": 0}
-_MISSING, _ABOVE, _RAMP, _AMONG, _EXCESS, _LINE = range(len(_KINDS))
+_KIND_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
+_MISSING, _ABOVE, _RAMP, _AMONG, _EXCESS, _LINE = _KIND_NUMBERS.values()
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,21 @@ class Condition:
 
     def degrees(self, cells: np.ndarray) -> np.ndarray:
         """The condition's value for each x."""
-        return Products([(replace(self, column=0, part=""),)]).values(cells[:, None])[:, 0]
+        values, numbers = np.ones((1, len(cells))), np.array([[*self._numbers, np.nan, np.nan]])
+        _multiply(
+            np.ascontiguousarray(cells, np.float64).reshape(-1, 1),
+            np.array([self._form(0, 0)]),
+            numbers,
+            values,
+        )
+        return values[0]
+
+    def _form(self, product: int, column: int) -> tuple[int, ...]:
+        return product, column, _KIND_NUMBERS[self.kind], self.is_negated
+
+    @property
+    def _numbers(self) -> tuple[float, ...]:
+        return GAP_CODE if self.kind == "among" else self.fill, *self.values
 
     def check(self, encoder: TableEncoder) -> None:
         message = "a rule of it is not valid"
@@ -79,8 +94,8 @@ class Products:
         self._numbers = np.full((len(listed), 1 + max([2, *(len(c.values) for _, c in listed)])), np.nan)
         for form, numbers, (place, own) in zip(self._forms, self._numbers, listed, strict=True):
             column = self._parts.index((own.column, own.part)) - len(self._parts) if own.part else own.column
-            form[:] = place, column, list(_KINDS).index(own.kind), own.is_negated
-            numbers[: 1 + len(own.values)] = (GAP_CODE if own.kind == "among" else own.fill, *own.values)
+            form[:] = own._form(place, column)
+            numbers[: 1 + len(own.values)] = own._numbers
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
         """(rows, products)."""

@@ -1,142 +1,136 @@
-"""Fit a model of a few readable rules.
+"""Fit a model of a few readable rules, of which rows that the search did not see decide the number.
 
-Rules chosen on a small table's labels fit their noise, so they are chosen to imitate the default model.
-Only where a handful of rules on the labels beats that model outright are those taken instead: the truth
-is then simple, and imitation would blur it.
+Rules are first searched on the labels, where each pays for the luck of its being picked. That finds a simple
+truth, and nothing in noise. Where the default model beats both them and a constant on held-out rows, more is
+there than a few rows can prove rule by rule. The rules then imitate that model: distillation, after Craven
+and Shavlik (1996).
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from operator import call
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featlift.linear.glm import fit_glm
-from featlift.losses.targets import Targets
 from featlift.model.model import Model
-from featlift.parallel import thread_map
-from featlift.tables.rounding import to_digits
-from featlift.tables.rules.block import RuleBlock
-from featlift.tables.rules.conditions import Condition, Products
-from featlift.tables.rules.distillation import DistillationTargets
-from featlift.tables.rules.grid import Grid
-from featlift.tables.rules.search import Prices, Search, State
-from featlift.tables.schema.columns import Column
-from featlift.tables.training import TableTraining
+from featlift.tables.families.additive.fitting import is_handful
+from featlift.tables.rules.grid import Rule
+from featlift.tables.rules.judging import Fold, Lead, Verdict, lead_between
+from featlift.tables.rules.later import lasting_rules
+from featlift.tables.rules.lessons import Lesson, least_noise
+from featlift.tables.rules.limits import LEAST_ROWS, events_of
+from featlift.tables.rules.noise import noise_of, robust
+from featlift.tables.rules.search import Search
+from featlift.tables.rules.weighing import weighed
+from featlift.tables.time.clock import clocks
+from featlift.tables.training import FOLDS, TableTraining
+from featlift.training.outcomes import Numbers
 from featlift.training.stacking import Candidate
+from featlift.training.validation import ValidationPlan
 
-_MOST_RULES, _MOST_CONDITIONS, _MOST_COLUMNS = 100, 4, 300
-_TAUGHT_ROWS, _SEARCHED_ROWS, _WEIGHED_CELLS = 8000, 20_000, 400_000
-_LEAST_SEARCHED_ROWS = 4000
-_HANDFULS = (1, 2, 5)
-_PENALTY = 0.1
-# Imitating leaves little noise to fit, so prices are low. On labels a condition must pay for its choice.
-_TAUGHT_PRICES = Prices(rule=0.3, further_condition=0.6, odd_threshold=0.6, ramp=0.0, weight=_PENALTY)
-_LABEL_PRICES = Prices(rule=7.0, further_condition=7.0, odd_threshold=3.0, ramp=3.5, weight=_PENALTY / 20)
-# Shares of a numeric target's variance.
-_LEAST_NOISE, _LEAST_SEARCHED_NOISE, _GUESSED_NOISE = 1e-4, 0.05, 0.25
+_MOST_RULES = 100
+# More rows than this prove their rules without a teacher.
+_MOST_TAUGHT_ROWS = 8000
+# Folds are added until they hold so many events; or, for intervals alone, so many rows.
+_JUDGING_EVENTS, _INTERVAL_ROWS = 300, 200
+_FIRST_LATER_SHARE = 0.75
+# In standard errors: the lead of rules over a constant, that of the teacher, and its lead over those rules.
+_RULES_LEAD, _TEACHER_LEAD, _LEAD_OVER_RULES, _DECISIVE_LEAD = 1.0, 2.1, 0.0, 2.0
 
-Rules = list[tuple[Condition, ...]]
-
-
-def fit_small(training: TableTraining, teach: Callable[[], Candidate]) -> Model:
-    """At most `max_terms` rules. `teach` fits the default model, which large tables do without."""
-    settings, outcome = training.settings, training.outcome
-    is_additive = not settings.wants("boxes") and settings.wants("columns", "windows")
-    columns = {place: training.encoder.columns[place] for place in _shortlist(training)}
-    plan = _Plan(
-        training, columns, min(settings.max_terms or 0, _MOST_RULES), 1 if is_additive else _MOST_CONDITIONS
-    )
-    lesson, rules = plan.untaught() if len(training) > _TAUGHT_ROWS else plan.taught(teach())
-    rows = slice(max(_SEARCHED_ROWS, _WEIGHED_CELLS // lesson.targets.n_outputs))
-    features = Products(rules).values(lesson.inputs[rows])
-    weights, bias = _weigh(features, lesson.targets[rows], outcome.score_unit)
-    kept = np.flatnonzero(weights.any(axis=1))
-    spreads = features[: min(len(training), _SEARCHED_ROWS)].std(axis=0)  # The real rows come first.
-    block = RuleBlock(weights[kept], tuple(rules[place] for place in kept), spreads[kept])
-    return Model(training.encoder, (block,) if len(kept) else (), bias, outcome.classes, outcome.loss)
+_Split = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
-    """Each way of searching returns the rules, and what their weights should fit."""
+class SmallFit:
+    """The model, and what `Outcome.finished` learns from: `scores` for the scored rows of `judged`.
 
-    training: TableTraining
-    columns: dict[int, Column]
-    size: int
-    most_conditions: int
+    They are held out where they set intervals. A baseline hazard needs every row, under the model itself.
+    """
 
-    @property
-    def _labels(self) -> DistillationTargets:
-        return DistillationTargets(self.training.inputs, self.training.targets)
-
-    @property
-    def _handfuls(self) -> list[int]:
-        return sorted({min(self.size, few) for few in _HANDFULS})
-
-    def _search(self, lesson: DistillationTargets, prices: Prices, noise: float) -> Search:
-        # Squared errors are nats only once they are divided by the variance of the noise.
-        prices = prices if lesson.targets.has_classes else prices.times(max(noise, _LEAST_SEARCHED_NOISE))
-        rows = slice(
-            np.clip(_WEIGHED_CELLS // lesson.targets.n_outputs, _LEAST_SEARCHED_ROWS, _SEARCHED_ROWS)
-        )
-        grid, targets = Grid(lesson.inputs[rows], self.columns), lesson.targets[rows]
-        return Search(grid, targets, prices, self.most_conditions, self.training.rng("rules"))
-
-    def untaught(self) -> tuple[DistillationTargets, Rules]:
-        search = self._search(self._labels, _LABEL_PRICES._replace(weight=_PENALTY), _GUESSED_NOISE)
-        search.run([*self._handfuls, self.size])
-        return self._labels, search.rules
-
-    def taught(self, teacher: Candidate) -> tuple[DistillationTargets, Rules]:
-        lesson = DistillationTargets.taught(self.training, teacher)
-        loss, noise = (
-            measure(teacher.held_out)
-            for measure in (self.training.scored.mean_loss, self.training.scored.dispersion)
-        )
-        pupil, plain = (
-            self._search(lesson, _TAUGHT_PRICES, noise),
-            self._search(self._labels, _LABEL_PRICES, noise),
-        )
-        runs = [partial(pupil.run, [self.size]), partial(plain.run, self._handfuls)]
-        if not _is_the_truth(thread_map(call, runs)[1], self.training.targets, loss):
-            return lesson, pupil.rules
-        plain.run([self.size])
-        return self._labels, plain.rules
+    model: Model
+    judged: TableTraining
+    scores: np.ndarray
 
 
-def _is_the_truth(simple: State, labels: Targets, teacher_loss: float) -> bool:
-    """Whether rules beat the teacher even with their prices paid, or explain every label at a low price."""
-    labels = labels[: len(simple.fit.residuals)]  # With many classes, fewer rows are searched.
-    total = labels.weights.sum()
-    misses = np.abs(simple.fit.residuals).max(axis=1) / labels.weights
-    is_flawless = misses.max() < (0.5 if labels.has_classes else np.sqrt(_LEAST_NOISE))
-    baseline = labels.mean_loss(labels.constant())
-    return bool(simple.rules) and simple.cost < total * max(teacher_loss, is_flawless * baseline / 2)
+def fit_small(training: TableTraining, teach: Callable[[], Candidate]) -> SmallFit:
+    """At most `max_terms` rules. `teach` fits the default model."""
+    most, labels = min(training.settings.max_terms or 0, _MOST_RULES), Lesson.of_labels(training)
+    if len(training) < 2 * LEAST_ROWS or not labels.form.grid.lines:
+        return _finished(labels, [], [])
+    if training.time is not None:
+        return _fit_for_later(labels, training.time, most)
+    teacher = teach() if len(training) <= _MOST_TAUGHT_ROWS and not is_handful(training) else None
+    rival = teacher.held_out if teacher and _has_skill(training, teacher) else None
+    splits = _splits(training)
+    verdict = _judge_labels(labels, splits, most, rival)
+    if teacher and rival is not None and (lead := verdict.lead_of(rival)).exceeds(_LEAD_OVER_RULES):
+        nats = lead.nats / verdict.share * len(training) / training.n_scored
+        verdict = _judge_imitation(Lesson.taught(training, teacher, nats), splits, most)
+    is_earned = rival is not None or verdict.lead.exceeds(_RULES_LEAD)
+    lesson, size = verdict.lesson, verdict.size if is_earned else 0
+    search = Search(lesson, np.ones(len(lesson.origins), bool), verdict.folds[0].rules(size))
+    search.grow(size)
+    return _finished(lesson, search.state.rules, [(fold, fold.scores(size)) for fold in verdict.folds])
 
 
-def _shortlist(training: TableTraining) -> list[int]:
-    """The columns to search, in an order that their content sets; of very many, the most correlated."""
-    order = training.column_order
-    if len(order) <= _MOST_COLUMNS:
-        return order.tolist()
-    codes, targets = training.codes[:2000].astype(np.float32), training.targets[:2000]
-    codes -= codes.mean(axis=0)
-    products = (targets.values - targets.values.mean(axis=0)).T.astype(np.float32) @ codes
-    strengths = (products**2).sum(axis=0) / (np.einsum("nd,nd->d", codes, codes) + 1)
-    return order[np.argsort(-strengths[order], kind="stable")[:_MOST_COLUMNS]].tolist()
+def _has_skill(training: TableTraining, teacher: Candidate) -> bool:
+    scores = teacher.held_out
+    scored = robust(training.scored.profiled(scores), scores)
+    noise, constant = max(noise_of(scored, scores), least_noise(scored)), 0 * scores + scored.constant()
+    return lead_between(scored, scores, constant, noise).exceeds(_TEACHER_LEAD)
 
 
-def _weigh(
-    features: np.ndarray, targets: Targets, unit: tuple[float, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit the weights and bias, and round them to what is printed."""
-    shift, scale = unit
-    fit, precision = fit_glm(features, targets, _PENALTY, tolerance=0.01), 1.0
-    if not targets.loss.ratio_name:  # The less noise there is, the less should be shrunk, and rounded.
-        noise = max(targets.dispersion(features @ fit.weights + fit.bias), _LEAST_NOISE)
-        fit, precision = fit_glm(features, targets, _PENALTY * noise), 10 * scale * np.sqrt(noise)
-    return to_digits(fit.weights * scale, precision, 3), to_digits(fit.bias * scale + shift, precision, 3)
+def _splits(training: TableTraining) -> list[_Split]:
+    folds = ValidationPlan.settled(training.targets).folds(FOLDS, training.rng("judges"))
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
+
+def _judge_labels(lesson: Lesson, splits: list[_Split], most: int, rival: np.ndarray | None) -> Verdict:
+    """Folds are added only while the matter is open."""
+    verdict, is_event = Verdict(()), events_of(lesson.targets)
+    for split in splits:
+        fold = Fold(lesson, *split)
+        fold.grow_in_stages(most, rival)
+        verdict = Verdict((*verdict.folds, fold))
+        has_enough = sum(is_event[own.rows].sum() for own in verdict.folds) >= _JUDGING_EVENTS
+        rival_lead = Lead() if rival is None else verdict.lead_of(rival)
+        is_rival_out = rival is None or not rival_lead.exceeds(-1)
+        if rival_lead.exceeds(_DECISIVE_LEAD) or (has_enough and is_rival_out):
+            break
+    return verdict
+
+
+def _judge_imitation(lesson: Lesson, splits: list[_Split], most: int) -> Verdict:
+    """The teacher's answers hold little noise, so one fold judges well."""
+    wanted = _INTERVAL_ROWS if isinstance(lesson.training.outcome, Numbers) else 0
+    count = 1 + np.searchsorted(np.cumsum([len(judging) for _, judging in splits]), wanted)
+    folds = tuple(Fold(lesson, *split) for split in splits[:count])
+    for fold in folds:
+        fold.grow(most)
+    return Verdict(folds)
+
+
+def _fit_for_later(lesson: Lesson, time: int, most: int) -> SmallFit:
+    training = lesson.training
+    split = ValidationPlan.settled(training.targets).forward(training.inputs[:, time], _FIRST_LATER_SHARE)
+    fold = Fold(lesson, *split)
+    fold.grow_in_stages(most)
+    rules, scores, lead = lasting_rules(fold, clocks(training.inputs, training.encoder.levels, time))
+    if not lead.exceeds(_RULES_LEAD):
+        rules, scores = [], fold.scores(0)
+    return _finished(lesson, lesson.support.held(rules, lesson.form.grid), [(fold, scores)])
+
+
+def _finished(lesson: Lesson, rules: list[Rule], held_out: list[tuple[Fold, np.ndarray]]) -> SmallFit:
+    training, model = lesson.training, weighed(lesson, rules)
+    if not (held_out and isinstance(training.outcome, Numbers)):
+        shift, scale = training.outcome.score_unit
+        scores = model.scores_of_encoded(training.inputs[: training.n_scored])
+        return SmallFit(model, training, (scores - shift) / scale)
+    scores = np.full((len(training), 1), np.nan)
+    for fold, own in held_out:
+        is_real = fold.rows < lesson.n_real
+        scores[lesson.origins[fold.rows[is_real]]] = own[is_real] + fold.search.level
+    judged = replace(training, origins=np.arange(len(training))).subset(np.flatnonzero(~np.isnan(scores)))
+    return SmallFit(model, judged, scores[judged.origins[: judged.n_scored]])

@@ -10,6 +10,7 @@ from featlift.jit import compiled
 from featlift.simd import LANES, add_lanes, f32, i64, u64
 
 BINS = 62
+_COUNT, _RESIDUALS = 1, 2
 _MOST_LISTED = 4
 _WORTH_LISTING = 1.15
 
@@ -18,7 +19,7 @@ class Bins(NamedTuple):
     """`codes` is (lines, rows), and line i has `counts[i]` bins and the shapes from `starts[i]` on.
 
     `cuts` and the bins' `centres` are (lines, BINS), on a scale from 0 to 1. A line with no shapes
-    holds categories.
+    holds categories. A line with a sign may only raise the score, or only lower it.
     """
 
     codes: np.ndarray
@@ -27,18 +28,28 @@ class Bins(NamedTuple):
     centres: np.ndarray
     starts: np.ndarray
     shapes: np.ndarray
+    signs: np.ndarray
 
 
-def scan_lanes(residuals: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
-    """(rows, a multiple of LANES): a curvature that all outputs share, then their residuals."""
-    lanes = np.zeros((len(residuals), (residuals.shape[1] // LANES + 1) * LANES), f32)
-    lanes[:, 0], lanes[:, 1 : 1 + residuals.shape[1]] = curvatures.mean(axis=1), residuals
+class Hurdles(NamedTuple):
+    """The penalty on a squared weight, the price of a nat of luck, and the fewest rows on either side."""
+
+    penalty: np.float32
+    luck: np.float32
+    least_rows: np.float32
+
+
+def scan_lanes(residuals: np.ndarray, curvatures: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
+    """(rows, a multiple of LANES): a curvature that all outputs share, a count of rows, and the residuals."""
+    lanes = np.zeros((len(residuals), ((residuals.shape[1] + 1) // LANES + 1) * LANES), f32)
+    lanes[:, 0], lanes[:, _COUNT] = curvatures.mean(axis=1), is_counted
+    lanes[:, _RESIDUALS : _RESIDUALS + residuals.shape[1]] = residuals
     return lanes
 
 
 @compiled
 def scan(
-    parents: np.ndarray, lanes: np.ndarray, bins: Bins, lines: np.ndarray, penalty: float
+    parents: np.ndarray, lanes: np.ndarray, bins: Bins, lines: np.ndarray, hurdles: Hurdles
 ) -> tuple[np.ndarray, np.ndarray]:
     """(parents, lines) gains and picks. A gain is that of parent times condition, beside the parent alone."""
     gains, picks = np.zeros((len(parents), len(lines))), np.zeros((len(parents), len(lines)), np.int64)
@@ -67,9 +78,9 @@ def scan(
                     add_lanes(target, cell, source, place * groups + group)
             _accumulate(histogram, bins.centres[line], bins.counts[line], sums, squares)
             if bins.starts[line] == bins.starts[line + 1]:
-                found = _best_categories(histogram, sums, bins.counts[line], f32(penalty))
+                found = _best_categories(histogram, sums, bins.counts[line], hurdles)
             else:
-                found = _best_shape(sums, squares, bins, line, f32(penalty))
+                found = _best_shape(sums, squares, bins, line, hurdles)
             gains[parent, slot], picks[parent, slot] = found
     return gains, picks
 
@@ -88,13 +99,15 @@ def _accumulate(
 
 @compiled
 def _best_shape(
-    sums: np.ndarray, squares: np.ndarray, bins: Bins, line: int, penalty: np.float32
+    sums: np.ndarray, squares: np.ndarray, bins: Bins, line: int, hurdles: Hurdles
 ) -> tuple[np.float32, int]:
     """The squared sum of residuals times the centred shape, over that shape's summed square."""
     end, best, pick = u64(bins.counts[line]), f32(0), 0
     whole = sums[0, end, 0] + f32(1e-12)
     for shape in range(bins.starts[line], bins.starts[line + 1]):
         low, high = u64(bins.shapes[shape, 0] + 1), u64(bins.shapes[shape, 1] + 1)
+        if min(sums[0, high, _COUNT], sums[0, end, _COUNT] - sums[0, low, _COUNT]) < hurdles.least_rows:
+            continue
         foot, top = f32(bins.cuts[line, low - u64(1)]), f32(bins.cuts[line, high - u64(1)])
         slope = f32(1) / (top - foot) if top > foot + f32(1e-3) else f32(0)
         above, inside = whole - sums[0, high, 0], sums[0, high, 0] - sums[0, low, 0]
@@ -103,34 +116,39 @@ def _best_shape(
         second = above + slope * slope * (
             squares[high] - squares[low] - foot * (f32(2) * moment - foot * inside)
         )
-        rest, size = f32(1) - first / whole, f32(0)
+        rest, size, pull = f32(1) - first / whole, f32(0), f32(0)
         for lane in range(sums.shape[2]):
             part = (
                 sums[1, high, lane] - sums[1, low, lane] - foot * (sums[0, high, lane] - sums[0, low, lane])
             )
-            size += (rest * sums[0, end, lane] - sums[0, high, lane] + slope * part) ** 2
-        gain = size / (max(second - first * first / whole, f32(1e-4) * whole) + penalty)
-        if gain > best:
+            centred = (rest * sums[0, end, lane] - sums[0, high, lane] + slope * part) * f32(
+                lane >= _RESIDUALS
+            )
+            size, pull = size + centred**2, pull + centred
+        gain = size / (max(second - first * first / whole, f32(1e-4) * whole) + hurdles.penalty)
+        if gain > best and pull * bins.signs[line] >= 0:
             best, pick = gain, shape - bins.starts[line]
     return best / 2, pick
 
 
 @compiled
 def _best_categories(
-    histogram: np.ndarray, sums: np.ndarray, count: int, penalty: np.float32
+    histogram: np.ndarray, sums: np.ndarray, count: int, hurdles: Hurdles
 ) -> tuple[np.float32, int]:
     """Add the best category while that raises the gain by enough. The last bin is never listed."""
     whole, best, listed = sums[0, count, 0] + f32(1e-12), f32(0), 0
     held = histogram[count - 1]
     for lane in range(len(held)):
         held[lane] = 0
-    for _ in range(_MOST_LISTED):
-        needed, added = best * f32(_WORTH_LISTING), -1
+    found, found_set, least = f32(0), 0, hurdles.least_rows
+    for done in range(min(_MOST_LISTED, count - 1)):
+        luck = hurdles.luck * f32(np.log((count - 1 - done) / (done + 1)))
+        needed, added = max(best * f32(_WORTH_LISTING), best + f32(2) * luck * f32(done > 0)), -1
         for code in range(count - 1):
             share, size = (held[0] + histogram[code, 0]) / whole, f32(0)
-            for lane in range(len(held)):
+            for lane in range(_RESIDUALS, len(held)):
                 size += (held[lane] + histogram[code, lane] - share * sums[0, count, lane]) ** 2
-            gain = size / (max(share * (1 - share), f32(1e-4)) * whole + penalty)
+            gain = size / (max(share * (1 - share), f32(1e-4)) * whole + hurdles.penalty)
             if gain > needed and not listed >> code & 1:
                 needed, added = gain, code
         if added < 0:
@@ -138,4 +156,6 @@ def _best_categories(
         best, listed = needed, listed | 1 << added
         for lane in range(len(held)):
             held[lane] += histogram[added, lane]
-    return best / 2, listed
+        if least <= held[_COUNT] <= sums[0, count, _COUNT] - least:
+            found, found_set = best, listed
+    return found / 2, found_set
