@@ -14,6 +14,7 @@ import pandas as pd
 from featlift.errors import import_extra, require
 from featlift.losses.classes import probabilities
 from featlift.model import drawing
+from featlift.model.block import Attributions
 from featlift.model.model import Model
 
 _INTERVALS = 8
@@ -50,7 +51,7 @@ class Explanation:
             values = np.concatenate([split.values, *(part[:, None] for part in split.mixed.values())], axis=1)
         else:
             names = list(encoder.layout.channel_names)
-            values = split.values.reshape(*_given_shape(X, inputs, encoder), -1)
+            values = _with_lift(split).reshape(*_given_shape(X, inputs, encoder), -1)
         values, base = (values[..., 0], split.base[:, 0]) if len(model.bias) == 1 else (values, split.base)
         return cls(values, base, names, model.classes, inputs, encoder)
 
@@ -72,10 +73,68 @@ class Explanation:
         shares = self.shares
         return shares.sum(axis=tuple(range(1, shares.ndim - 1))) + self.base_values.reshape(len(self), -1)
 
+    def relevance(self) -> np.ndarray:
+        """Give each input's share of the variance of the score, over the explained rows.
+
+        It is the covariance of the input's share with the score, so what only cancels between inputs, such
+        as a baseline, gets none. Explain rows that the model has not seen: on its own training rows it also
+        finds the noise that was fitted.
+
+        Returns
+        -------
+        ndarray
+            Shaped like one row of `values`, without the class axis. It adds up to 1, and an entry can be
+            negative. It is all zeros if every row has the same score.
+
+        References
+        ----------
+        J. Pratt, *Dividing the indivisible: using simple symmetry to partition variance explained*, 1987.
+
+        Examples
+        --------
+        >>> from featlift import SignalClassifier
+        >>> from featlift.datasets import make_cylinder_bell_funnel
+        >>> X, y = make_cylinder_bell_funnel(60)
+        >>> relevance = SignalClassifier().fit(X[:40], y[:40]).explain(X[40:]).relevance()
+        >>> relevance.shape, round(float(relevance.sum()), 6)
+        ((128,), 1.0)
+        """
+        require(len(self) > 1, "Relevance is a share of a variance, so explain two or more rows.")
+        return self._relevance.reshape(self.values.shape[1 : self.values.ndim + 1 - self.base_values.ndim])
+
+    @cached_property
+    def _relevance(self) -> np.ndarray:
+        """(names,) or (channels, time). What all classes' scores share changes no answer."""
+        shares = self.shares
+        scores = shares.sum(axis=tuple(range(1, shares.ndim - 1)))
+        scores = scores - scores[0]  # Makes a constant exactly zero.
+        scores -= scores.mean(axis=0)
+        scores -= scores.mean(axis=1, keepdims=True) * (scores.shape[1] > 1)
+        scores /= np.abs(scores).max() or 1
+        covariances = np.einsum("n...k,nk->...", shares, scores)
+        return covariances / covariances.sum() if scores.any() else covariances
+
+    @property
+    def importance_name(self) -> str:
+        """What `importance()` measures."""
+        is_size = self.is_table or len(self) == 1
+        return "mean size of the share" if is_size else "share of the score's variance"
+
+    def _importances(self) -> np.ndarray:
+        """Shares of single samples mostly cancel, so for signals their sizes say little."""
+        return abs(self.shares).mean(axis=(0, -1)) if self.is_table or len(self) == 1 else self._relevance
+
     def importance(self) -> pd.Series:
-        """The mean size of the share of each column, or of each stretch of a channel, largest first."""
-        names, shares = self.pooled(self.shares)
-        return pd.Series(abs(shares).mean(axis=(0, 2)), names).sort_values(ascending=False, kind="stable")
+        """Rank the inputs over all rows.
+
+        Returns
+        -------
+        Series
+            For a table, the mean size of each column's share. For signals, the `relevance()` of each
+            stretch of a channel. The largest comes first.
+        """
+        names, sizes = self.pooled(self._importances()[None, ..., None])
+        return pd.Series(sizes[0, :, 0], names).sort_values(ascending=False, kind="stable")
 
     def reasons(
         self, row: int, label: Any = None, *, top: int | None = None, with_values: bool = True
@@ -151,12 +210,11 @@ class Explanation:
     def _plot_sizes(self, top: int, ax: Any) -> Any:
         from featlift.model.explanation_plots import plot_bars, plot_channels
 
-        meaning = "mean size of the share"
+        meaning = self.importance_name
         if self.is_table:
             plot_bars(ax, self.importance().iloc[:top], meaning, are_sizes=True)
         else:
-            sizes = abs(self.shares).mean(axis=(0, 3))
-            plot_channels(ax, sizes, self.encoder.layout, meaning, top, are_sizes=True)
+            plot_channels(ax, self._importances(), self.encoder.layout, meaning, top, are_sizes=True)
         return ax
 
     def to_shap(self) -> Any:
@@ -190,6 +248,14 @@ class Explanation:
     def _stretch_names(self, stretches: list[tuple[int, int]]) -> list[str]:
         spans = [self.encoder.layout.span(first, last) for first, last in stretches]
         return spans if len(self.names) == 1 else [f"{name}, {span}" for name in self.names for span in spans]
+
+
+def _with_lift(split: Attributions) -> np.ndarray:
+    """Signals' values. Where a floor has raised a score, their shares shrink alike to make up for it."""
+    if not split.mixed:
+        return split.values
+    totals, lift = split.values.sum(axis=(1, 2)), sum(split.mixed.values())
+    return split.values * (1 + lift / np.where(totals == 0, 1, totals))[:, None, None]
 
 
 def _given_shape(X: Any, inputs: np.ndarray, encoder: Any) -> tuple[int, ...]:

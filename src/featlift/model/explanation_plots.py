@@ -42,7 +42,7 @@ def plot_channels(
     are_sizes: bool = False,
 ) -> None:
     """A band for each leading channel, coloured by the (channels, time) shares, with the signal over it."""
-    channels = np.sort(np.argsort(-abs(shares).sum(axis=1))[:top])
+    channels = np.sort(np.argsort(-(shares if are_sizes else abs(shares)).sum(axis=1))[:top])
     times, ax_name = time_axis(layout, shares.shape[1])
     ax.set_xlabel(ax_name)
     if len(channels) == 1 and signal is None:
@@ -51,7 +51,7 @@ def plot_channels(
         ax.set_ylabel(meaning, usetex=False)
         return
     # A peak has its whole share in one sample, which would leave all the others white.
-    limit = float(np.quantile(abs(shares[channels]), 0.99) or abs(shares).max() or 1)
+    limit = float(np.quantile(abs(shares[channels]), 0.998 if are_sizes else 0.99) or abs(shares).max() or 1)
     mesh = ax.pcolormesh(
         *(times, np.arange(len(channels)), shares[channels])
         if len(channels) > 1

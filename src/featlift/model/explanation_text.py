@@ -7,7 +7,7 @@ from featlift.model.explanation import Explanation
 
 def importance_lines(explanation: Explanation, top: int) -> list[str]:
     sizes = explanation.importance()
-    heading = f"What matters most, by the mean size of its share in the score of {len(explanation):,} cases:"
+    heading = f"What matters most, by its {explanation.importance_name}, over {len(explanation):,} cases:"
     return [heading, *(f"{size:10.3g}  {name}" for name, size in sizes.iloc[:top].items())]
 
 
