@@ -32,7 +32,7 @@ CASES = (
     "1800x1x750x42",
     "400x64x256x2",
 )
-# For one bank: 60 make the responses, 18 settle the contests, and 56 pool.
+# For one bank: 60 make the responses, 18 settle the groups, and 56 pool.
 _OPERATIONS_PER_POSITION = 134
 _PREDICTED, _EXPLAINED = 1000, 10
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from featlift.pages.report import report as report
     from featlift.persistence.model_file import load as load
     from featlift.persistence.model_file import save as save
-    from featlift.signals.estimators import SignalClassifier as SignalClassifier
+    from featlift.signals.estimators.classifier import SignalClassifier as SignalClassifier
+    from featlift.signals.estimators.regressor import SignalRegressor as SignalRegressor
     from featlift.signals.lifting.estimator import DiscriminativeLifting as DiscriminativeLifting
     from featlift.signals.recordings.cut import cut_windows as cut_windows
     from featlift.signals.voting.estimator import LocalVotingClassifier as LocalVotingClassifier
@@ -36,7 +37,8 @@ _HOMES = {
     "LocalVotingClassifier": "signals.voting.estimator",
     "EvokedStudy": "study.evoked_study",
     "study_evoked": "study.run",
-    "SignalClassifier": "signals.estimators",
+    "SignalClassifier": "signals.estimators.classifier",
+    "SignalRegressor": "signals.estimators.regressor",
     "cut_windows": "signals.recordings.cut",
     "ProximalSVC": "tables.proximal",
     "SupportFeatures": "tables.support.estimator",

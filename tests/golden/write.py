@@ -5,6 +5,7 @@ A new kind of record gets a new entry in `models`, and only missing files are wr
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mne
@@ -19,6 +20,11 @@ from featlift.signals.inputs import as_signals
 
 FOLDER = Path(__file__).parent / f"format{FORMAT}"
 KEPT_ROWS = 12
+ONE_FAMILY = {
+    "signals_rhythms": "rhythms",
+    "signals_slopes": "smoothed slopes",
+    "signals_quantiles": "quantiles",
+}
 
 
 def table(rng, count=400):
@@ -33,14 +39,37 @@ def table(rng, count=400):
 
 
 def epochs(rng, count=200):
-    """Two channels, drawn until the default model keeps all four of its families."""
-    for _ in range(100):
-        X, y = rng.normal(size=(count, 2, 16)).round(2), np.arange(count) % 2
-        X[y == 1, :, 1:3] += 0.75
-        X[y == 1, 0] *= 1.125
-        if len(featlift.SignalClassifier().fit(X, y).model_.blocks) >= 4:
-            return X, y
-    raise RuntimeError("No draw needed every family.")
+    """Two channels, with a wave at a fixed time and a difference in power."""
+    X, y = rng.normal(size=(count, 2, 16)).round(2), np.arange(count) % 2
+    X[y == 1, :, 1:3] += 0.75
+    X[y == 1, 0] *= 1.125
+    return X, y
+
+
+def hums(rng, count=120):
+    """Three channels, two of which see a rhythm that is louder in one class."""
+    y, phases = np.arange(count) % 2, rng.uniform(0, 7, (count, 1, 1))
+    hum = np.array([[1.0], [0.6], [0.0]]) * np.sin(1.2 * np.arange(48) + phases)
+    return (rng.normal(size=(count, 3, 48)) + y[:, None, None] * hum).round(2), y
+
+
+def spectra(rng, count=60):
+    amounts = rng.random(count)
+    band = np.exp(-(((np.arange(24) - 9) / 2) ** 2))
+    return (rng.normal(size=(count, 24)).cumsum(axis=1) / 20 + amounts[:, None] * band).round(3), amounts**2
+
+
+def medians(rng, count=300):
+    """Heavy tails hide a shift from all but the quantiles."""
+    y = np.arange(count) % 2
+    return (rng.standard_cauchy((count, 32)) + 0.7 * y[:, None]).round(2), y
+
+
+def keep_only(family, estimator):
+    """Drop the other families' blocks. The sliding shapes take most of a megabyte."""
+    blocks = tuple(block for block in estimator.model_.blocks if block.family == family)
+    assert blocks, f"The {family} were not kept."
+    estimator.model_ = replace(estimator.model_, blocks=blocks)
 
 
 def named_epochs(signals, y):
@@ -94,6 +123,10 @@ def models(rng):
         ("proximal", featlift.ProximalSVC(), X, two),
         ("signals", featlift.SignalClassifier(), signals, y),
         ("signals_small", featlift.SignalClassifier(max_terms=4), signals, y),
+        ("signals_rhythms", featlift.SignalClassifier(), *hums(rng)),
+        ("signals_powers", featlift.SignalClassifier(max_terms=2), *hums(rng)),
+        ("signals_slopes", featlift.SignalRegressor(), *spectra(rng)),
+        ("signals_quantiles", featlift.SignalClassifier(), *medians(rng)),
         ("lifting", featlift.DiscriminativeLifting(levels=2), signals, y),
         (
             "lifting_kernel",
@@ -113,9 +146,10 @@ def main():
         path = FOLDER / f"{name}.featlift"
         if path.exists() or name not in (sys.argv[1:] or [name]):
             continue
-        write_model(
-            estimator.fit(X, y), path, Reading("state", "high", ",", ".") if name == "table" else None
-        )
+        estimator.fit(X, y)
+        if name in ONE_FAMILY:
+            keep_only(ONE_FAMILY[name], estimator)
+        write_model(estimator, path, Reading("state", "high", ",", ".") if name == "table" else None)
         method = next(m for m in ("decision_function", "predict", "transform") if hasattr(estimator, m))
         rows = X[:KEPT_ROWS]
         arrays = {"answers": getattr(estimator, method)(rows), "method": method}

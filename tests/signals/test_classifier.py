@@ -87,19 +87,20 @@ def test_time_locked_waves_bring_in_local_classifiers_on_spatial_filters(tmp_pat
     )
 
 
-def test_a_hidden_rhythm_brings_in_covariances(tmp_path):
+def test_a_hidden_rhythm_brings_in_its_family(tmp_path):
     model = SignalClassifier().fit(*rhythms(80, 0))
     featlift.save(model, tmp_path / "model.zip")
-    assert "band covariances" in families(model)
+    assert "rhythms" in families(model)
     assert featlift.load(tmp_path / "model.zip").score(*rhythms(100, 1)) > 0.9
 
 
 def test_a_small_model_that_cannot_see_the_difference_is_not_sure_of_it():
     y, rng = np.arange(300) % 2, np.random.default_rng(0)
-    X = rng.normal(size=(300, 2, 64))
-    X[:, 1] += 5 * (2 * y[:, None] - 1) * X[:, 0]  # Each channel by itself says nothing.
+    X = rng.normal(size=(300, 16, 16))
+    # Noise that is 30 times louder hides the class from each channel, and only the sum of all cancels it.
+    X = 30 * (X - X.mean(axis=1, keepdims=True)) + rng.normal(size=X.shape) + (y[:, None, None] - 0.5) / 2
     assert SignalClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
-    chances = SignalClassifier(max_terms=10).fit(X[:100], y[:100]).predict_proba(X[100:])
+    chances = SignalClassifier(max_terms=3).fit(X[:100], y[:100]).predict_proba(X[100:])
     assert chances.max(axis=1).mean() < 0.6
 
 
@@ -275,7 +276,7 @@ def test_bad_settings_are_named(name, value):
     [
         lambda banks: {"scales": banks.scales * 2**20},
         lambda banks: {"widths": banks.widths * 0},
-        lambda banks: {"sources": banks.sources + 1},
+        lambda banks: {"orders": banks.orders + 1},
         lambda banks: {"drawn": banks.drawn[:, :3]},
         lambda banks: {"thresholds": banks.thresholds.astype(np.float16)},
         lambda banks: {"mixes": np.hstack([banks.mixes] * 2)},

@@ -6,12 +6,14 @@ from featlift.device import Device
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.families.convolutions.banks import SLOPE, VALUE
 from featlift.signals.families.local.fitting import fit_local
-from featlift.signals.families.stages import STAGES
+from featlift.signals.families.quantiles.fitting import IntervalQuantiles
+from featlift.signals.families.stages import STACKING, STAGES
 from featlift.signals.inputs import as_signals
 from featlift.signals.rules.block import ProbeBlock
 from featlift.signals.rules.probe import Probe
 from featlift.signals.training import SignalTraining
 from featlift.training.outcomes import Classes
+from featlift.training.stacking import Stack
 
 
 def bumps(count, seed, starts=(50, 51)):
@@ -30,7 +32,10 @@ def blocks(request):
     encoder, (outcome, targets) = SignalEncoder.fitted(as_signals(X)), Classes().learned(y, np.ones(60), None)
     signals = encoder.encode(X)
     training = SignalTraining.of(encoder, signals, outcome, targets, np.ones(60), 0, Device())
-    parts = [part for family in STAGES[0] for part in family.fit(training, None)]
+    families = [family for family in STAGES[0] if family.supports(training)]
+    parts = [part for family in families for part in family.fit(training, None)]
+    shapes = Stack(training.scored, STACKING).with_candidates(parts[:1])
+    parts += IntervalQuantiles().fit(training, shapes)
     parts.append(fit_local(signals, targets, np.random.default_rng(0)))
     return signals, [block for part in parts for block in part.blocks]
 
@@ -56,7 +61,7 @@ def assert_adds_up(block, signals):
 
 def test_each_family_shares_out_its_whole_score(blocks):
     signals, blocks = blocks
-    assert len({block.family for block in blocks}) == 4
+    assert len({block.family for block in blocks}) == 5
     for block in blocks:
         assert_adds_up(block, signals)
         assert_adds_up(block, awkward(signals))
@@ -104,7 +109,7 @@ def test_explanations_point_at_a_planted_bump(max_terms, starts):
     # The bump is 3% of the samples.
     inside = sum(value[1, place : place + 12].sum() for value, place in zip(values, places, strict=True))
     assert inside > 0.4 * values.sum()
-    assert "Cz" in model.shapes().feature[0]
+    assert "Cz" in model.describe().feature[0]
 
 
 def test_shapes_are_named_in_the_users_terms_and_favour_the_right_class():

@@ -38,6 +38,8 @@ def terms_frame(model: Model) -> pd.DataFrame:
 
 def summarize(model: Model) -> str:
     """A small model whole and exactly; of any other, the most important terms."""
+    if own_summary := getattr(model.encoder, "summary", None):
+        return "\n".join(map(words.printable, own_summary(model)))
     terms = model.terms()
     if is_small(model, terms):
         lines = small_summary(model, terms)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -15,6 +15,16 @@ from featlift.losses.classes import LogLoss, probabilities
 from featlift.losses.cox import Cox
 from featlift.model.block import Attributions, Block, Encoder, Term, feature_matrix, summed_scores
 from featlift.model.intervals import Intervals
+
+
+def numbered(names: list[str]) -> list[str]:
+    """With `#2`, `#3` and so on after each repeat."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,18 +101,14 @@ class Model:
 
     def feature_names(self) -> list[str]:
         """The features in words. Repeats are numbered, since frames need distinct column names."""
-        seen: Counter[str] = Counter()
-        names = []
-        for block in self.blocks:
-            for name in block.feature_names(self.encoder):
-                seen[name] += 1
-                names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-        return names
+        return numbered([name for block in self.blocks for name in block.feature_names(self.encoder)])
 
     def terms(self) -> list[Term]:
         """The rows of `describe()`, most important first."""
         terms = [term for block in self.blocks for term in block.terms(self.encoder)]
-        return sorted(terms, key=lambda term: -term.importance)
+        terms.sort(key=lambda term: -term.importance)
+        pairs = zip(terms, numbered([term.feature for term in terms]), strict=True)
+        return [term if name == term.feature else replace(term, feature=name) for term, name in pairs]
 
     def attributions(self, inputs: np.ndarray) -> Attributions:
         """The whole score of encoded inputs, shared out exactly."""

@@ -15,6 +15,7 @@ ESTIMATORS = {
     "LocalVotingClassifier",
     "ProximalSVC",
     "SignalClassifier",
+    "SignalRegressor",
     "SupportFeatureClassifier",
     "SupportFeatureRegressor",
     "SupportFeatureSurvival",
@@ -48,7 +49,7 @@ RECORDS = {
     "support_projections": "tables.support.features:ProjectionFeatures",
     "lifting": "signals.lifting.transform:Lifting",
     "lifting_encoder": "signals.lifting.encoder:GridEncoder",
-    "lifting_grid": "signals.lifting.pyramid:Grid",
+    "lifting_grid": "signals.lifting.pyramid:DyadicGrid",
     "lifting_kernel": "signals.lifting.kernels:Kernel",
     "lifting_model": "signals.lifting.transform:LiftingModel",
     "lifting_stage": "signals.lifting.stage:Stage",
@@ -65,7 +66,15 @@ RECORDS = {
     "pooled_block": "signals.families.convolutions.block:PooledBlock",
     "window_mean_block": "signals.families.means.block:MeanBlock",
     "local_classifier_block": "signals.families.local.block:LocalBlock",
-    "covariance_block": "signals.families.rhythms.covariance:CovarianceBlock",
+    "slope_block": "signals.families.slopes.block:SlopeBlock",
+    "band": "signals.families.rhythms.bands:Band",
+    "band_block": "signals.families.rhythms.block:BandBlock",
+    "interval_quantiles": "signals.families.quantiles.levels:Quantiles",
+    "quantile_block": "signals.families.quantiles.block:QuantileBlock",
+    "power_block": "signals.rules.powers:PowerBlock",
+    "signal_findings": "signals.findings.record:Findings",
+    "found_place": "signals.findings.record:Place",
+    "found_rhythm": "signals.findings.record:Rhythm",
 }
 RECORDS |= {
     f"{name}_loss": f"{loss.__module__.removeprefix('featlift.')}:{loss.__name__}"

@@ -1,4 +1,4 @@
-"""What the blocks of a `SignalClassifier` have in common."""
+"""What the blocks of a signal model have in common."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from featlift.errors import require
 from featlift.model.block import Attributions, Block, Term, weight_sizes
 from featlift.parallel import thread_map
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
+from featlift.signals.findings.record import Rhythm
 
 _SHARES_PER_TASK = 2**16
 
@@ -42,6 +43,10 @@ class SignalBlock(Block):
 
     def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
         """The curves of at most `count` of the most important features."""
+        return []
+
+    def rhythms(self, encoder: SignalEncoder) -> list[Rhythm]:
+        """The bands whose power it weighs."""
         return []
 
     @property

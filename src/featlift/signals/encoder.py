@@ -1,15 +1,17 @@
-"""Signals as `SignalClassifier`'s blocks read them: free of their unit, with their gaps filled."""
+"""Signals as a signal model's blocks read them: free of their unit, with their gaps filled."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from featlift.errors import require
 from featlift.parallel import slices, thread_map
+from featlift.signals.findings.record import Findings
+from featlift.signals.findings.summary import summary_lines
 from featlift.signals.inputs import as_signals_like
 from featlift.signals.layout import Layout, Signals
 from featlift.signals.layout import row_tasks as row_tasks
@@ -46,7 +48,8 @@ class SignalEncoder:
     """Gives (n, channels, time) float32: `(value - centre) * gain`, with one pair for each channel.
 
     A channel that was flat in training has no gain, so it never counts. Gaps and overloads are bridged by
-    straight lines. With `any_length`, NaN pads each signal up to the longest.
+    straight lines. With `any_length`, NaN pads each signal up to the longest. `findings` say where the
+    training signals were seen to differ.
     """
 
     layout: Layout
@@ -54,6 +57,7 @@ class SignalEncoder:
     gain: np.ndarray
     any_length: bool
     ranges: Ranges
+    findings: Findings = field(default_factory=Findings)
 
     @classmethod
     def fitted(cls, signals: Signals) -> SignalEncoder:
@@ -123,8 +127,12 @@ class SignalEncoder:
             words.removeprefix(" +").strip() + (f" and {len(used) - 3} more" if len(used) > 3 else "") + ", "
         )
 
+    def summary(self, model: Any) -> list[str]:
+        return summary_lines(model, self.findings)
+
     def check(self) -> None:
         self.layout.check()
+        self.findings.check(self.layout)
         self.ranges.check(self.layout.n_channels)
         fits = self.centre.shape == self.gain.shape == (self.layout.n_channels,)
         require(fits and np.isfinite([self.centre, self.gain]).all(), "its scales do not match its channels")

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import RLock
+from typing import Any, TypeVar
 
 import numpy as np
 
 from featlift.device import Device
-from featlift.linear.ridge.held_out import lonely_rows
+from featlift.linear.ridge.held_out import excuse, lonely_rows
 from featlift.losses.targets import Targets
 from featlift.signals.encoder import SignalEncoder, lengths_of, row_tasks
 from featlift.training.family import Training
 from featlift.training.outcomes import Outcome
-from featlift.training.validation import without_copies
+from featlift.training.validation import ValidationPlan, without_copies
 
 # The exact solver's time grows with the square of this. Further signals reach the model through the sketch.
 MOST_SCORED = 3200
 _FIRST_ROWS_BY_CLASS = 200
 # The linear families hold their features in memory, so they take this many signals of up to 16 channels.
 _LINEAR_ROWS = 16_000
+_FOLDS = 5
+_LEAST_ROWS_FOR_BANDS, _LEAST_LENGTH_FOR_BANDS = 10, 12
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,6 +34,8 @@ class SignalTraining(Training):
     """Even the rarest class has its place among the scored signals."""
 
     encoder: SignalEncoder
+    _results: dict[Any, Any] = field(default_factory=dict, init=False)
+    _lock: Any = field(default_factory=RLock, init=False)
 
     @classmethod
     def of(
@@ -77,6 +86,50 @@ class SignalTraining(Training):
     def can_compare(self) -> bool:
         """With about one signal a class, held-out scores cannot tell the families apart."""
         return len(lonely_rows(self.scored)) <= self.n_scored / 2
+
+    @cached_property
+    def folds(self) -> np.ndarray:
+        """A fold for each scored signal, numbered from 0, for features that learn from the labels."""
+        folds = ValidationPlan.settled(self.scored).folds(_FOLDS, self.rng("folds"))
+        return np.unique(folds, return_inverse=True)[1]
+
+    @property
+    def has_folds(self) -> bool:
+        return self.can_compare and bool(self.folds.any())
+
+    @property
+    def has_bands(self) -> bool:
+        is_large = self.n_scored >= _LEAST_ROWS_FOR_BANDS and self.usual_length >= _LEAST_LENGTH_FOR_BANDS
+        return is_large and self.has_folds
+
+    @property
+    def is_spectrum(self) -> bool:
+        """Whether a number is to be told from one channel of one length, as in spectroscopy."""
+        is_trace = self.inputs.shape[1] == 1 and not self.encoder.any_length
+        return is_trace and self.has_bands and not self.targets.has_classes
+
+    @property
+    def fold_weights(self) -> np.ndarray:
+        """(folds + 1, scored signals) weights: zero in each fold in turn, and last in none."""
+        return self.scored.weights * (self.folds != np.arange(self.folds.max() + 2)[:, None])
+
+    @property
+    def fold_contrasts(self) -> np.ndarray:
+        """(folds + 1, outputs, scored signals) deviations from the mean target, times `fold_weights`."""
+        weights, values = self.fold_weights, self.scored.values
+        means = weights @ values / weights.sum(axis=1, keepdims=True)
+        return (values.T - means[..., None]) * weights[:, None]
+
+    def excused(self, held_out: np.ndarray) -> np.ndarray:
+        """Scores from folds, with those of a class's only signals set as leave-one-out sets them."""
+        return excuse(held_out, lonely_rows(self.scored), self.scored)
+
+    def shared(self, compute: Callable[[SignalTraining], Result]) -> Result:
+        """What several families need is computed once, by the first thread that asks."""
+        with self._lock:
+            if compute not in self._results:
+                self._results[compute] = compute(self)
+            return self._results[compute]
 
 
 def distinct_signals(signals: np.ndarray, targets: Targets, counts: np.ndarray) -> tuple[np.ndarray, Targets]:

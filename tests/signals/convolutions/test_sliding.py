@@ -22,7 +22,7 @@ def make(channels, lengths):
 
 def naive_bank(banks, bank, signal):
     trace = banks.mixes[bank] @ signal[:, ~np.isnan(signal[0])].astype(float)
-    trace = np.diff(trace, prepend=trace[0]) if banks.sources[bank] == SLOPE else trace
+    trace = np.diff(trace, prepend=trace[0]) if banks.orders[bank] == SLOPE else trace
     scale, width = banks.scales[bank], min(banks.widths[bank], len(trace))
     step, taps = max(1, scale // 4), banks.taps[bank].astype(float)
 

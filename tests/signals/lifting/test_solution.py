@@ -85,11 +85,11 @@ def test_coefficients_and_errors_solve_the_papers_problem(length, window, nu, va
 def test_compiled_passes_match_explicit_designs_across_tiles_and_tasks(shape):
     rng = np.random.default_rng(0)
     encoder, signals = GridEncoder.fitted(as_signals(rng.normal(3, 2, shape)), None)
-    contest = BinarySubproblem.between(
+    subproblem = BinarySubproblem.between(
         np.array([-1, 0, 1]), np.arange(shape[0]) % 3, rng.random(shape[0]), True
     )
     (plan,) = plans_for(encoder, DiscriminativeLifting())
-    fast, (plain, _) = fit_stage(signals, contest, plan), fit_stage_with_scores(signals, contest, plan)
+    fast, (plain, _) = fit_stage(signals, subproblem, plan), fit_stage_with_scores(signals, subproblem, plan)
     for field in ("taps", "bias", "errors"):
         assert np.allclose(getattr(fast, field), getattr(plain, field), rtol=0, atol=1e-9)
 

@@ -17,7 +17,7 @@ from featlift.parallel import thread_map
 from featlift.signals.events import public_classes, signal_targets
 from featlift.signals.lifting.encoder import GridEncoder, signals_or_images
 from featlift.signals.lifting.plan import plans_for
-from featlift.signals.lifting.training import BinarySubproblem, contest_sides, fit_stage
+from featlift.signals.lifting.training import BinarySubproblem, fit_stage, subproblem_sides
 from featlift.signals.lifting.transform import Lifting, LiftingModel, turned
 
 if TYPE_CHECKING:
@@ -93,22 +93,26 @@ class DiscriminativeLifting(ModelEstimator):
             given, outcome, targets = signal_targets(X, given, y, sample_weight, self.class_weight)
             classes = outcome.classes
             encoder, signals = GridEncoder.fitted(given, image_shape)
-            plans, codes, every_sides = plans_for(encoder, self), targets.codes, contest_sides(len(classes))
+            plans, codes, every_sides = (
+                plans_for(encoder, self),
+                targets.codes,
+                subproblem_sides(len(classes)),
+            )
 
-            def fit_contest(index: int) -> Lifting:
+            def fit_subproblem(index: int) -> Lifting:
                 progress.advance("lifting", index, len(every_sides))
                 sides = every_sides[index]
                 # One class against many would otherwise lose everywhere.
-                contest = BinarySubproblem.between(
+                subproblem = BinarySubproblem.between(
                     sides, codes, targets.weights, balanced=(sides < 0).sum() > 1
                 )
-                along = fit_stage(signals, contest, plans[0])
+                along = fit_stage(signals, subproblem, plans[0])
                 if not encoder.is_image:
                     return Lifting(along)
-                columns = turned(along.apply(signals[contest.rows]), encoder.height)
-                return Lifting(along, fit_stage(columns, contest.alone(), plans[1]))
+                columns = turned(along.apply(signals[subproblem.rows]), encoder.height)
+                return Lifting(along, fit_stage(columns, subproblem.alone(), plans[1]))
 
-            liftings = tuple(thread_map(fit_contest, range(len(every_sides))))
+            liftings = tuple(thread_map(fit_subproblem, range(len(every_sides))))
         if self.degree is not None:  # Trends of any size are then welcome, since the details ignore them.
             encoder = replace(encoder, ranges=None)
         self.model_ = LiftingModel(encoder, classes, every_sides, liftings)
@@ -139,10 +143,12 @@ class DiscriminativeLifting(ModelEstimator):
 
     @property
     def synthesis_basis_(self) -> np.ndarray:
-        """(coefficients, samples) patterns: one contest's coefficients times its rows give back `X`."""
+        """(coefficients, samples) patterns: one subproblem's coefficients times its rows give back `X`."""
 
         def patterns(units: np.ndarray) -> np.ndarray:
-            blocks = [self.model_.invert_contest(index, units) for index in range(len(self.model_.liftings))]
+            blocks = [
+                self.model_.invert_subproblem(index, units) for index in range(len(self.model_.liftings))
+            ]
             return np.concatenate(blocks).reshape(-1, len(units))
 
         return self._basis(patterns)
@@ -163,7 +169,7 @@ class DiscriminativeLifting(ModelEstimator):
     def plot(
         self, kind: str = "levels", X: Any = None, y: Any = None, *, contest: int = 0, channel: int | str = 0
     ) -> Figure:
-        """One of the paper's figures, for one contest and channel.
+        """One of the paper's figures, for one contest (a pair of classes) and channel.
 
         "examples" shows some signals of `X` by class `y`. "levels" shows each coefficient's error,
         with the coarse signals and the error on `X` where it is given. "bases" shows each level's

@@ -12,7 +12,7 @@ from featlift.linear.proximal import Subspace
 from featlift.model.estimator import require_count
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.kernels import KERNELS
-from featlift.signals.lifting.pyramid import Grid, level_sizes, max_levels
+from featlift.signals.lifting.pyramid import DyadicGrid, level_sizes, max_levels
 
 _VARIANTS = ("regularized", "unregularized")
 _MAX_WINDOW = 256
@@ -24,7 +24,7 @@ _NO_DEGREE = -1
 class Plan:
     """The optimisation problem of each coefficient along one axis."""
 
-    grid: Grid
+    grid: DyadicGrid
     nu: np.ndarray
     within: Subspace
     kernel: str
@@ -68,7 +68,7 @@ def _plan(length: int, settings: Settings) -> Plan:
         all(((sizes >= 1) & (sizes <= _MAX_WINDOW) & (sizes % 1 == 0)).all() for sizes in windows),
         f"window must be whole numbers from 1 to {_MAX_WINDOW}, not {window!r:.60}.",
     )
-    grid = Grid.of(length, [sizes.astype(np.int64) for sizes in windows])
+    grid = DyadicGrid.of(length, [sizes.astype(np.int64) for sizes in windows])
     longest = _MAX_MATRIX_ENTRIES // (int(grid.windows.max()) + 2) ** 2
     require(length <= longest, f"This window allows {longest:,} samples, not {length:,}. Narrow it, or crop.")
     coarse = np.ones(length - counts.sum())
@@ -104,7 +104,7 @@ def _by_position(name: str, setting: Any, counts: np.ndarray) -> list[np.ndarray
         ) from None
 
 
-def _require_room(grid: Grid, degrees: np.ndarray) -> None:
+def _require_room(grid: DyadicGrid, degrees: np.ndarray) -> None:
     if (short := grid.windows <= degrees).any():
         where = short.argmax()
         level, window, degree = grid.places()[0][where], grid.windows[where], degrees[where]
@@ -119,7 +119,7 @@ def _require_room(grid: Grid, degrees: np.ndarray) -> None:
         )
 
 
-def _subspaces(grid: Grid, degrees: np.ndarray, fixes_even: bool) -> Subspace:
+def _subspaces(grid: DyadicGrid, degrees: np.ndarray, fixes_even: bool) -> Subspace:
     """Solve the constraints once for each kind of window; all but those at the ends are alike."""
     (level, _, start), (first, last) = grid.places(), grid.supports()
     nodes = grid.nodes()

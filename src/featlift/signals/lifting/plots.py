@@ -1,4 +1,4 @@
-"""The paper's Figures 1 to 4, for one contest and one channel of a fitted transform."""
+"""The paper's Figures 1 to 4, for one subproblem and one channel of a fitted transform."""
 
 from __future__ import annotations
 
@@ -50,22 +50,26 @@ class _View:
         ax.plot(times, mine.mean(axis=0), color=COLOURS[side], linewidth=2.2)
 
 
-def plot_lifting(model: LiftingModel, kind: str, X: Any, y: Any, contest: int, channel: int | str) -> Figure:
+def plot_lifting(
+    model: LiftingModel, kind: str, X: Any, y: Any, subproblem: int, channel: int | str
+) -> Figure:
     require(kind in _KINDS, f"kind must be one of {_KINDS}, not {kind!r}.")
     require(not model.encoder.is_image, "These plots are for signals. For images, see coefficients_.")
-    view = _view(model, X, y, contest, channel)
+    view = _view(model, X, y, subproblem, channel)
     if kind in ("bases", "supports"):
         require(view.stage.kernel is None, "A transform with a kernel is not linear, so it has no basis.")
-        model.require_invertible(contest)
+        model.require_invertible(subproblem)
     return {"examples": _examples, "levels": _levels, "bases": _bases, "supports": _supports}[kind](view)
 
 
-def _view(model: LiftingModel, X: Any, y: Any, contest: int, channel: int | str) -> _View:
+def _view(model: LiftingModel, X: Any, y: Any, subproblem: int, channel: int | str) -> _View:
     layout, count = model.encoder.layout, len(model.liftings)
-    require(contest in range(count), f"contest must be a number from 0 to {count - 1}, not {contest!r}.")
+    require(
+        subproblem in range(count), f"contest must be a number from 0 to {count - 1}, not {subproblem!r}."
+    )
     index = layout.channel_names.index(channel) if channel in layout.channel_names else channel
     require(index in range(layout.n_channels), f"There is no channel {channel!r}.")
-    stage, one = model.liftings[contest].along, slice(int(index), int(index) + 1)
+    stage, one = model.liftings[subproblem].along, slice(int(index), int(index) + 1)
     kernel = stage.kernel and stage.kernel[one,]
     stage = replace(
         stage, taps=stage.taps[one], bias=stage.bias[one], errors=stage.errors[one], kernel=kernel
@@ -75,10 +79,10 @@ def _view(model: LiftingModel, X: Any, y: Any, contest: int, channel: int | str)
         given, y = labelled_like(X, y, model)
         signals = model.encoder.encode(given)[:, int(index)]
         require(y is not None and len(y) == len(signals), "Give y too, with a class for each signal of X.")
-        sides = dict(zip(model.classes.tolist(), model.sides[contest], strict=True))
+        sides = dict(zip(model.classes.tolist(), model.sides[subproblem], strict=True))
         signs = np.array([sides.get(name, 0) for name in y])
         require({-1, 1} <= set(signs), "X must hold signals of both sides of the contest.")
-    names = side_names(model.sides[contest], model.classes)
+    names = side_names(model.sides[subproblem], model.classes)
     return _View(stage, *time_axis(layout, layout.n_times), names, signals[signs != 0], signs[signs != 0])
 
 

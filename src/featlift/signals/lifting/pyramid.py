@@ -49,7 +49,7 @@ def pyramid(samples: np.ndarray, levels: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class DyadicGrid:
     """Where the coefficients of one signal lie, in the paper's order: the coarse values, then levels 1 to M.
 
     `windows` gives the number of coarse values that each one reads, and 0 for a coarse value itself.
@@ -59,7 +59,7 @@ class Grid:
     windows: np.ndarray
 
     @classmethod
-    def of(cls, length: int, windows: Sequence[int | np.ndarray]) -> Grid:
+    def of(cls, length: int, windows: Sequence[int | np.ndarray]) -> DyadicGrid:
         """From each level's window or windows, which are cut to the length of the level."""
         sizes = level_sizes(length, len(windows))
         details = [

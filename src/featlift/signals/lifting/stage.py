@@ -1,4 +1,4 @@
-"""A fitted lifting along one axis, for one contest between classes."""
+"""A fitted lifting along one axis, for one binary subproblem."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from featlift.errors import require
 from featlift.parallel import slices, thread_map
 from featlift.signals.lifting.kernels import Kernel
 from featlift.signals.lifting.loops import lift
-from featlift.signals.lifting.pyramid import Grid, level_starts, pyramid
+from featlift.signals.lifting.pyramid import DyadicGrid, level_starts, pyramid
 
 _VALUES_PER_TASK = 2**18
 _WINDOWS_PER_BLOCK = 2**15
@@ -29,7 +29,7 @@ class Stage:
     leave-one-out `errors` are (channels, coefficients).
     """
 
-    grid: Grid
+    grid: DyadicGrid
     taps: np.ndarray
     bias: np.ndarray
     errors: np.ndarray

@@ -1,4 +1,4 @@
-"""Predict: fit every local classifier of a signal, for one contest between classes."""
+"""Predict: fit every local classifier of a signal, for one binary subproblem."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from featlift.signals.lifting.plan import Plan
 from featlift.signals.lifting.pyramid import pyramid
 from featlift.signals.lifting.stage import Stage, coefficient_blocks
 
-_MAX_CONTESTS = 45
+_MAX_SUBPROBLEMS = 45
 _LEAST_ROWS_PER_TASK = 512
 _MOST_ROW_TASKS = 8
 _COEFFICIENTS_PER_TASK = 4096
@@ -43,7 +43,7 @@ class BinarySubproblem:
         return cls(rows, signs, weights)
 
     def alone(self) -> BinarySubproblem:
-        """The same contest, for data that holds only its rows."""
+        """The same subproblem, for data that holds only its rows."""
         return replace(self, rows=np.arange(len(self.rows)))
 
     @property
@@ -51,35 +51,35 @@ class BinarySubproblem:
         return float(self.weights.sum()) or 1.0
 
 
-def contest_sides(n_classes: int) -> np.ndarray:
-    """(contests, classes) sides: each pair of classes, or each against the rest if pairs are too many."""
+def subproblem_sides(n_classes: int) -> np.ndarray:
+    """(subproblems, classes) sides: each pair of classes, or each against the rest if pairs are too many."""
     single = np.eye(n_classes, dtype=np.int64)
     first, second = np.triu_indices(n_classes, 1)
-    return single[second] - single[first] if len(first) <= _MAX_CONTESTS else 2 * single - 1
+    return single[second] - single[first] if len(first) <= _MAX_SUBPROBLEMS else 2 * single - 1
 
 
-def fit_stage(signals: np.ndarray, contest: BinarySubproblem, plan: Plan) -> Stage:
+def fit_stage(signals: np.ndarray, subproblem: BinarySubproblem, plan: Plan) -> Stage:
     """Fit the lifting of C-ordered float64 (n, channels, time) signals."""
     if plan.kernel != "linear":
-        return fit_stage_with_scores(signals, contest, plan)[0]
+        return fit_stage_with_scores(signals, subproblem, plan)[0]
     groups = slices(signals.shape[1], max(1, _COEFFICIENTS_PER_TASK // signals.shape[2]))
-    parts = thread_map(lambda channels: _fit_from_moments(signals, channels, contest, plan), groups)
+    parts = thread_map(lambda channels: _fit_from_moments(signals, channels, subproblem, plan), groups)
     solutions, errors, scales = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return _stage(plan, solutions, errors, scales)
 
 
 def _fit_from_moments(
-    signals: np.ndarray, channels: slice, contest: BinarySubproblem, plan: Plan
+    signals: np.ndarray, channels: slice, subproblem: BinarySubproblem, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One pass for the moments, one batched solve, and one pass for the leave-one-out errors."""
     parents, nodes, taps = plan.grid.wiring
     count, length, width = channels.stop - channels.start, len(nodes), len(taps)
-    size = max(_LEAST_ROWS_PER_TASK, TILE * -(-len(contest.rows) // (TILE * _MOST_ROW_TASKS)))
-    pieces = slices(len(contest.rows), size) or [slice(0)]
+    size = max(_LEAST_ROWS_PER_TASK, TILE * -(-len(subproblem.rows) // (TILE * _MOST_ROW_TASKS)))
+    pieces = slices(len(subproblem.rows), size) or [slice(0)]
 
     def inputs(rows: slice) -> _PassInputs:
-        roots = np.sqrt(contest.weights[rows])
-        return signals, channels.start, contest.rows[rows], roots, contest.signs[rows], parents, nodes
+        roots = np.sqrt(subproblem.weights[rows])
+        return signals, channels.start, subproblem.rows[rows], roots, subproblem.signs[rows], parents, nodes
 
     def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         totals = np.zeros((count, length, width, width)), np.zeros((count, length + len(parents), 3))
@@ -87,12 +87,12 @@ def _fit_from_moments(
         return totals
 
     products, sums = (sum(parts[1:], parts[0]) for parts in zip(*thread_map(moments, pieces), strict=True))
-    means = sums[:, :length].mean(axis=1) / contest.total
+    means = sums[:, :length].mean(axis=1) / subproblem.total
     scales = _scale(means[:, 0], means[:, 2])
     gram, moment = np.empty((count, length, width + 1, width + 1)), np.empty((count, length, width + 1))
-    gram[..., :-1, :-1], gram[..., -1, -1] = products, contest.weights.sum()
+    gram[..., :-1, :-1], gram[..., -1, -1] = products, subproblem.weights.sum()
     gram[..., -1, :-1] = gram[..., :-1, -1] = sums[:, nodes, 0]
-    moment[..., :-1], moment[..., -1] = sums[:, nodes, 1], contest.weights @ contest.signs
+    moment[..., :-1], moment[..., -1] = sums[:, nodes, 1], subproblem.weights @ subproblem.signs
     units = np.where(np.arange(width + 1) < width, 1 / scales[:, None, None], 1)
     squared_units = units[..., None] * units[..., None, :]
     fit = solve_proximal(gram * squared_units, moment * units, plan.nu, plan.within)
@@ -103,27 +103,31 @@ def _fit_from_moments(
         add_mistakes(*inputs(rows), taps, solutions, inverses, wrong)
         return wrong
 
-    return fit.solution, np.sum(thread_map(mistakes, pieces), axis=0) / contest.total, scales
+    return fit.solution, np.sum(thread_map(mistakes, pieces), axis=0) / subproblem.total, scales
 
 
 def fit_stage_with_scores(
-    signals: np.ndarray, contest: BinarySubproblem, plan: Plan
+    signals: np.ndarray, subproblem: BinarySubproblem, plan: Plan
 ) -> tuple[Stage, np.ndarray]:
     """The same from explicit designs, for any kernel, with (channels, time, rows) leave-one-out scores."""
     (_, channels, length), nodes = signals.shape, plan.grid.nodes()
-    held_out = np.empty((channels, length, len(contest.rows)), np.float32)
+    held_out = np.empty((channels, length, len(subproblem.rows)), np.float32)
     scales, parts = np.empty(channels), []
     for channel in range(channels):
-        samples = signals[contest.rows, channel]
-        shares = contest.weights / contest.total
+        samples = signals[subproblem.rows, channel]
+        shares = subproblem.weights / subproblem.total
         scale = scales[channel] = _scale(shares @ samples.mean(axis=1), shares @ (samples**2).mean(axis=1))
         values = pyramid(samples.T / scale, plan.grid.levels)
 
         def fit(block: slice, values: np.ndarray = values, out: np.ndarray = held_out[channel]) -> tuple:
-            solutions, out[block], kernel = _fit_windows(values[nodes[block]], block, contest, plan)
-            return solutions, (out[block] * contest.signs <= 0) @ contest.weights / contest.total, kernel
+            solutions, out[block], kernel = _fit_windows(values[nodes[block]], block, subproblem, plan)
+            return (
+                solutions,
+                (out[block] * subproblem.signs <= 0) @ subproblem.weights / subproblem.total,
+                kernel,
+            )
 
-        parts += thread_map(fit, coefficient_blocks(length, len(contest.rows)))
+        parts += thread_map(fit, coefficient_blocks(length, len(subproblem.rows)))
     solutions, errors, kernels = zip(*parts, strict=True)
     shape = (channels, length)
     stage = _stage(
@@ -138,19 +142,19 @@ def fit_stage_with_scores(
 
 
 def _fit_windows(
-    windows: np.ndarray, block: slice, contest: BinarySubproblem, plan: Plan
+    windows: np.ndarray, block: slice, subproblem: BinarySubproblem, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray, Kernel | None]:
     design = np.concatenate([windows, np.ones_like(windows[:, :1])], axis=1)
     within, linear = plan.within[block], design.shape[1]
     if plan.kernel == "linear":
-        return *fit_proximal(design, contest.signs, contest.weights, plan.nu[block], within), None
+        return *fit_proximal(design, subproblem.signs, subproblem.weights, plan.nu[block], within), None
     is_detail = plan.grid.is_detail[block, None]
     seen = plan.grid.reads[block] & is_detail
     seen[:, 0] &= not plan.fixes_even  # The transform inverts only while it is linear in the even node.
-    kernel = Kernel.around(plan.kernel, windows, contest.weights, seen)
+    kernel = Kernel.around(plan.kernel, windows, subproblem.weights, seen)
     design = np.concatenate([design, kernel.features(windows) * is_detail[..., None]], axis=1)
     solutions, held_out = fit_proximal(
-        design, contest.signs, contest.weights, plan.nu[block], _widened(within, design.shape[1])
+        design, subproblem.signs, subproblem.weights, plan.nu[block], _widened(within, design.shape[1])
     )
     return solutions[:, :linear], held_out, replace(kernel, weights=solutions[:, linear:])
 

@@ -1,4 +1,4 @@
-"""A fitted transform: for each contest between classes, a lifting along one axis or two."""
+"""A fitted transform: for each binary subproblem, a lifting along one axis or two."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class Lifting:
 
 @dataclass(frozen=True, eq=False)
 class LiftingModel:
-    """`sides` is (contests, classes): the class with 1 against the one, or all those, with -1."""
+    """`sides` is (subproblems, classes): the class with 1 against the one, or all those, with -1."""
 
     encoder: GridEncoder
     classes: np.ndarray
@@ -99,27 +99,29 @@ class LiftingModel:
 
     @property
     def size(self) -> int:
-        """The number of values in a signal, and so in each contest's output."""
+        """The number of values in a signal, and so in each subproblem's output."""
         return self.liftings[0].along.bias.size
 
     def apply(self, signals: np.ndarray) -> np.ndarray:
         if len(self.liftings) == 1:
             return self.liftings[0].apply(signals).reshape(len(signals), -1)
         out = np.empty((len(signals), len(self.liftings), *signals.shape[1:]))
-        for contest, lifting in enumerate(self.liftings):
-            out[:, contest] = lifting.apply(signals)
+        for subproblem, lifting in enumerate(self.liftings):
+            out[:, subproblem] = lifting.apply(signals)
         return out.reshape(len(signals), -1)
 
     def features(self, X: Any) -> np.ndarray:
         return self.apply(self.encoder.encode(X))
 
     def invert(self, coefficients: np.ndarray) -> np.ndarray:
-        """Each contest's output holds the whole signal, so take the one that restores it best."""
-        contest = int(np.argmin([self.round_trip_error(index) for index in range(len(self.liftings))]))
-        return self.invert_contest(contest, coefficients[:, contest * self.size : (contest + 1) * self.size])
+        """Each subproblem's output holds the whole signal, so take the one that restores it best."""
+        subproblem = int(np.argmin([self.round_trip_error(index) for index in range(len(self.liftings))]))
+        return self.invert_subproblem(
+            subproblem, coefficients[:, subproblem * self.size : (subproblem + 1) * self.size]
+        )
 
-    def round_trip_error(self, contest: int) -> float:
-        lifting = self.liftings[contest]
+    def round_trip_error(self, subproblem: int) -> float:
+        lifting = self.liftings[subproblem]
         require(
             not lifting.stages[-1].is_nonlinear_in_even,
             "This transform cannot be inverted: its kernel makes each coefficient a nonlinear function "
@@ -127,9 +129,9 @@ class LiftingModel:
         )
         return lifting.round_trip_error()
 
-    def require_invertible(self, contest: int) -> None:
-        lifting = self.liftings[contest]
-        if self.round_trip_error(contest) > _ROUND_TRIP_TOLERANCE:
+    def require_invertible(self, subproblem: int) -> None:
+        lifting = self.liftings[subproblem]
+        if self.round_trip_error(subproblem) > _ROUND_TRIP_TOLERANCE:
             stage = min(lifting.stages, key=lambda stage: stage.even_shares.min())
             channel, place = np.unravel_index(stage.even_shares.argmin(), stage.bias.shape)
             level, position, _ = (values[place] for values in stage.grid.places())
@@ -141,13 +143,13 @@ class LiftingModel:
                 "levels."
             )
 
-    def invert_contest(self, contest: int, coefficients: np.ndarray) -> np.ndarray:
-        self.require_invertible(contest)
-        signals = self.liftings[contest].invert(coefficients.reshape(-1, *self.signal_shape))
+    def invert_subproblem(self, subproblem: int, coefficients: np.ndarray) -> np.ndarray:
+        self.require_invertible(subproblem)
+        signals = self.liftings[subproblem].invert(coefficients.reshape(-1, *self.signal_shape))
         return signals.reshape(-1, *self.encoder.shape)
 
     def table(self) -> pd.DataFrame:
-        """One row for each output: its contest, level, position, support and leave-one-out error."""
+        """One row for each output: its subproblem, level, position, support and leave-one-out error."""
         lifting, layout, count = self.liftings[0], self.encoder.layout, len(self.liftings)
         top, bottom, first, last = lifting.boxes().T
         channel, place = np.divmod(np.arange(self.size), layout.n_times)
@@ -168,7 +170,9 @@ class LiftingModel:
             }
         return pd.DataFrame(
             {
-                "contest": np.repeat([contest_name(sides, self.classes) for sides in self.sides], self.size),
+                "contest": np.repeat(
+                    [subproblem_name(sides, self.classes) for sides in self.sides], self.size
+                ),
                 **{name: np.tile(values, count) for name, values in columns.items()},
                 "error": np.concatenate([one.by_output(one.stages[-1].errors) for one in self.liftings]),
             }
@@ -186,12 +190,12 @@ class LiftingModel:
         ]
         if len(self.sides) == 1:
             return names
-        return [f"{name} ({contest_name(sides, self.classes)})" for sides in self.sides for name in names]
+        return [f"{name} ({subproblem_name(sides, self.classes)})" for sides in self.sides for name in names]
 
     def check(self) -> None:
         self.encoder.check()
-        require(self.classes.ndim == 1 and self.liftings, "it has no contests")
-        require(self.sides.shape == (len(self.liftings), len(self.classes)), "its contests do not fit")
+        require(self.classes.ndim == 1 and self.liftings, "it has no subproblems")
+        require(self.sides.shape == (len(self.liftings), len(self.classes)), "its subproblems do not fit")
         channels, length, height = (
             self.encoder.layout.n_channels,
             self.encoder.layout.n_times,
@@ -211,7 +215,7 @@ def side_names(sides: np.ndarray, classes: np.ndarray) -> tuple[str, str]:
     )
 
 
-def contest_name(sides: np.ndarray, classes: np.ndarray) -> str:
+def subproblem_name(sides: np.ndarray, classes: np.ndarray) -> str:
     return " against ".join(reversed(side_names(sides, classes)))
 
 

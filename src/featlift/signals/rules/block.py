@@ -42,7 +42,7 @@ class ProbeBlock(SignalBlock):
             SHAPE_NOTE,
             "Smoothed over w samples, x(t) is the mean of the w from t - w // 2 on, kept inside the signal.",
         ]
-        if any(probe.source == SLOPE for probe in self.probes):
+        if any(probe.order == SLOPE for probe in self.probes):
             notes.append("A slope shape reads each sample's rise from the one before, and 0 at the first.")
         return notes
 
@@ -61,7 +61,7 @@ class ProbeBlock(SignalBlock):
         for place in np.argsort(-self.importances, kind="stable")[:count]:
             probe = self.probes[place]
             interval = probe.interval(encoder.layout.n_times)
-            curve = shape_curve(np.array(probe.taps), probe.source, probe.scale)
+            curve = shape_curve(np.array(probe.taps), probe.order, probe.scale)
             found.append(Shape(terms[place], probe.channel, interval.start, interval.stop - 1, curve))
         return found
 

@@ -1,113 +1,105 @@
-"""Fit a small model by distillation (Hinton et al. 2015): it imitates the default one.
+"""Fit a small model whose features have earned their place.
 
-Twenty signals cannot choose among 25,000 features, but the default model can label as many blends
-of two signals as the choice needs.
+The search is also run without a third of the signals at a time. What its first few features do on the third
+that it did not see decides how many are kept, if any, and how sure of itself the model may be.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from featlift import progress
 from featlift.linear.blend import blend
-from featlift.linear.forward import select_features
-from featlift.linear.glm import fit_glm
-from featlift.losses.base import Loss
+from featlift.linear.ridge.held_out import squared_error
 from featlift.losses.targets import Targets
+from featlift.model.block import Block
 from featlift.model.model import Model
-from featlift.signals.block import moments
-from featlift.signals.encoder import equal_lengths
-from featlift.signals.rules.block import ProbeBlock, probe_values
-from featlift.signals.rules.candidates import Candidates
-from featlift.signals.rules.probe import Probe
+from featlift.signals.findings.record import Findings
+from featlift.signals.rules.probe import rounded
+from featlift.signals.rules.search import Examples, Selection, blocks_of, choose
+from featlift.signals.scanning.significance import significance
 from featlift.signals.training import SignalTraining
+from featlift.training.stacking import Candidate
 from featlift.training.validation import ValidationPlan
 
-_LEAST_EXAMPLES, _MOST_CHANNELS, _MOST_TERMS = 600, 6, 100
-_MOST_EXAMPLE_VALUES = 2**26
-_ROWS_FOR_CHANNELS, _VALUES_FOR_ROUNDING = 48, 2**13
-# Per example. A firm penalty makes the choice prefer several good features to one perfect fit.
-_CHOICE_PENALTY, _SWAPS = 0.1, 5
-_LEAST_ROWS_FOR_TRIAL, _SAFE_ROWS_PER_TERM = 45, 200
+_MOST_TERMS = 100
+_SIZES = (1, 2, 3, 5, 8, 12, 20, 32, 50)
+# No further third is left out once this many signals have been.
+_ENOUGH_UNSEEN = 400
+# In standard errors. The default model has shown already that there is something to find.
+_LEAST_SIGNIFICANCE = 2.5
 # A pull under which a blend moves only its bias.
 _FIXED = 1e9
 _DIGITS = 3
 
 
-def fit_small(training: SignalTraining, max_terms: int, teacher: Model, held_out: np.ndarray) -> Model:
-    """`held_out` are the teacher's scores for the first signals, from fits that did not see them."""
-    real, count, rng = training.scored, min(max_terms, _MOST_TERMS), training.rng("rules")
-    signals, channels = training.inputs[: len(real)], _leading_channels(training, teacher)
-
-    def imitate(rows: np.ndarray | slice) -> tuple[tuple[Probe, ...], np.ndarray]:
-        examples, weights = _with_blends(signals[rows], real.weights[rows], rng)
-        distilled = _soft_targets(real.loss, teacher.scores_of_encoded(examples), weights)
-        probes = _choose(training, channels, examples, distilled, count, rng)
-        values = probe_values(probes, examples)
-        spreads = values.std(axis=0)
-        return probes, fit_glm(values / spreads, distilled).weights / spreads[:, None]
-
-    probes, slopes = imitate(slice(None))
-    values, honest = probe_values(probes, signals), _soft_targets(real.loss, held_out, real.weights)
-    means, spreads = moments(values)
-    # On signals that it has seen the teacher is too sure, so the pupil gets its confidence on unseen ones.
-    scores = [(values - means) @ slopes]
-    calibration = blend(scores, honest)
-    if _LEAST_ROWS_FOR_TRIAL <= len(real) <= _SAFE_ROWS_PER_TERM * count:
-        # The pupil may have learned these signals by heart. One that never saw a third of them tells.
-        unseen = ValidationPlan.settled(real).folds(3, rng) == 0
-        trial_probes, trial_slopes = imitate(~unseen)
-        trial = blend([probe_values(trial_probes, signals[unseen]) @ trial_slopes], honest[unseen])
-        calibration = blend(scores, honest, np.minimum(calibration.weights, trial.weights), _FIXED)
-    factor, bias = calibration.weights[0], calibration.bias
-    rounded = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])(slopes * factor)
-    blocks = (ProbeBlock(rounded, means, spreads, probes),) if rounded.any() else ()
-    return Model(
-        training.encoder, blocks, (bias - means @ rounded).round(_DIGITS), teacher.classes, teacher.loss
-    )
-
-
-def _soft_targets(loss: Loss, scores: np.ndarray, weights: np.ndarray) -> Targets:
-    return Targets(loss.inverse_link(scores), weights / weights.mean(), loss=loss)
+def fit_small(training: SignalTraining, max_terms: int, teacher: Candidate, findings: Findings) -> Model:
+    """`teacher` is the default model, with its `findings`."""
+    real, rng = training.scored, training.rng("rules")
+    if not findings.has_skill:
+        return _constant(training)
+    examples, thirds = Examples.of(training, teacher, rng), ValidationPlan.settled(real).folds(3, rng)
+    left_out = [thirds == third for third in np.unique(thirds)]
+    left_out = left_out[: 1 + np.searchsorted(np.sum(left_out, axis=1).cumsum(), _ENOUGH_UNSEEN)]
+    allowed = [np.ones(len(real), bool), *(~is_out for is_out in left_out)]
+    whole, *trials = choose(training, teacher, findings, examples, allowed, min(max_terms, _MOST_TERMS))
+    if not all(choice.features for choice in (whole, *trials)):
+        return _constant(training)
+    unseen = [examples.among(is_out) for is_out in left_out]
+    sizes = [size for size in _SIZES if size < len(whole.features)] + [len(whole.features)]
+    tried = [_unseen_scores(trials, unseen, size, examples) for size in sizes]
+    # On signals that it has seen the teacher is too sure, so its answers for unseen ones temper the labels.
+    honest = replace(real, values=real.loss.inverse_link(teacher.held_out))
+    answers = np.vstack([(honest.values + real.values) / 2, examples.answers.values[len(real) :]])
+    judged = np.concatenate(unseen)
+    wanted = replace(examples.answers, values=answers)[judged]
+    best = int(np.argmin([_error(scores, wanted) for scores in tried]))
+    rows, held_out = judged[judged < len(real)], tried[best][judged < len(real)]
+    if significance(held_out, real[rows]) < _LEAST_SIGNIFICANCE:
+        return _constant(training)
+    weights, scores = whole.fitted(sizes[best], examples.answers)
+    trial = blend([held_out], honest[rows])
+    slope = np.minimum(blend([scores[: len(real)]], honest).weights, trial.weights)
+    values = whole.values[: len(real), : sizes[best]]
+    model = _printable(training, whole, weights * slope, values, honest)
+    return training.outcome.finished(model, real[rows], held_out * trial.weights + trial.bias)
 
 
-def _with_blends(
-    signals: np.ndarray, weights: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The signals, then some that are moved up to half way towards another, with their weights."""
-    count = max(0, min(_LEAST_EXAMPLES, _MOST_EXAMPLE_VALUES // signals[0].size) - len(signals))
-    own, other = rng.integers(len(signals), size=(2, count))
-    steps = np.nan_to_num(signals[other] - signals[own]) * rng.random((count, 1, 1), np.float32) / 2
-    return np.vstack([signals, signals[own] + steps]), np.concatenate([weights, weights[own]])
+def _unseen_scores(
+    trials: list[Selection], unseen: list[np.ndarray], size: int, examples: Examples
+) -> np.ndarray:
+    pairs = zip(trials, unseen, strict=True)
+    return np.vstack([trial.fitted(size, examples.answers)[1][rows] for trial, rows in pairs])
 
 
-def _leading_channels(training: SignalTraining, teacher: Model) -> np.ndarray:
-    live = np.flatnonzero(training.encoder.gain)
-    if len(live) <= _MOST_CHANNELS:
-        return live
-    shares = teacher.attributions(training.inputs[:_ROWS_FOR_CHANNELS]).values.sum(axis=2)
-    return live[np.argsort(-shares.var(axis=0).sum(axis=1)[live], kind="stable")[:_MOST_CHANNELS]]
+def _error(scores: np.ndarray, targets: Targets) -> float:
+    """The squared error of calibrated answers. A log loss would hang on a few signals."""
+    fit = blend([scores], targets)
+    return squared_error(targets.loss.inverse_link(scores * fit.weights + fit.bias), targets)
 
 
-def _choose(
-    training: SignalTraining,
-    channels: np.ndarray,
-    examples: np.ndarray,
-    distilled: Targets,
-    count: int,
-    rng: np.random.Generator,
-) -> tuple[Probe, ...]:
-    """The best of each channel, and then the best of those."""
-    penalty, probes = _CHOICE_PENALTY * len(examples), []
-    example = next(equal_lengths(examples, _VALUES_FOR_ROUNDING))[1]
-    for done, channel in enumerate(channels.tolist()):
-        progress.advance("choosing features", done, len(channels))
-        candidates = Candidates.drawn(training, channel, rng)
-        columns = select_features(candidates.values(examples), distilled, count, penalty, _SWAPS)
-        probes += [candidates.probe(column, example) for column in columns]
-    if not probes:
-        return ()
-    chosen = select_features(
-        probe_values(tuple(probes), examples), distilled, min(count, len(probes)), penalty
-    )
-    return tuple(probes[place] for place in chosen)
+def _printable(
+    training: SignalTraining, choice: Selection, weights: np.ndarray, values: np.ndarray, honest: Targets
+) -> Model:
+    """The model in the labels' unit, with its numbers rounded as they are printed."""
+    shift, scale = training.outcome.score_unit
+    weights = rounded(weights * scale, _DIGITS + (not honest.has_classes))
+    scores = values @ weights / scale
+    centre = scores.mean(axis=0)
+    bias = (blend([scores - centre], honest, np.ones(1), _FIXED).bias - centre) * scale + shift
+    blocks = blocks_of(choice.features[: len(weights)], weights, values) if weights.any() else ()
+    return _model(training, blocks, bias)
+
+
+def _constant(training: SignalTraining) -> Model:
+    (shift, scale), scored = training.outcome.score_unit, training.scored
+    model = _model(training, (), scored.constant() * scale + shift)
+    return training.outcome.finished(model, scored, np.tile(scored.constant(), (len(scored), 1)))
+
+
+def _model(training: SignalTraining, blocks: tuple[Block, ...], bias: np.ndarray) -> Model:
+    outcome = training.outcome
+    decimals = _DIGITS - int(np.floor(np.log10(outcome.score_unit.scale)))
+    printed = np.array([round(value, decimals) for value in bias.tolist()])
+    return Model(training.encoder, blocks, printed, outcome.classes, outcome.loss)

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from featlift.signals.encoder import SignalEncoder
-from featlift.signals.families.convolutions.arrays import source_sums
-from featlift.signals.families.convolutions.banks import SOURCES, TAPS, VALUE
+from featlift.signals.families.convolutions.arrays import order_sums
+from featlift.signals.families.convolutions.banks import ORDERS, TAPS, VALUE
 from featlift.signals.families.convolutions.words import quarter_words, shape_words
 
-# In standard deviations of the channel. A response that is its threshold, but for rounding, is not above.
-_TIE = 2e-6
+
+def rounded(values: Any, digits: int) -> np.ndarray:
+    """To so many significant digits, exactly as they are printed."""
+    return np.vectorize(lambda value: float(f"{value:.{digits}g}"), otypes=[float])(values)
 
 
-def responses_of(
-    traces: np.ndarray, source: int, scale: int, width: int, taps: tuple[int, ...]
-) -> np.ndarray:
+def responses_of(traces: np.ndarray, order: int, scale: int, width: int, taps: tuple[int, ...]) -> np.ndarray:
     """The (n, time) responses of (n, time) traces to a shape of an odd number of taps."""
-    length, sums = traces.shape[1], source_sums(traces, source)
+    length, sums = traces.shape[1], order_sums(traces, order)
     width, reach = min(width, length), len(taps) // 2 * scale
     starts = (np.arange(-reach, length + reach) - width // 2).clip(0, length - width)
     means = (sums[:, width:] - sums[:, :-width])[:, starts]
@@ -36,11 +36,12 @@ class Probe:
     """With no `threshold`, the feature is the peak. It is taken from `first` up to `stop`.
 
     Those count samples or, `by_quarters`, quarters of the signal. The feature is in the user's unit:
-    a sample was `centre + unit * encoded`.
+    a sample was `centre + unit * encoded`. A response within `tie` standard deviations of the channel, for
+    each tap, is its threshold but for rounding, and so is not above it.
     """
 
     channel: int
-    source: int
+    order: int
     scale: int
     width: int
     taps: tuple[int, ...]
@@ -50,6 +51,7 @@ class Probe:
     centre: float
     unit: float
     threshold: float | None = None
+    tie: float = 2e-6
 
     def interval(self, length: int) -> slice:
         if not self.by_quarters:
@@ -59,15 +61,15 @@ class Probe:
 
     def responses(self, signals: np.ndarray) -> np.ndarray:
         """(n, samples of the interval), for signals with no padding."""
-        encoded = responses_of(signals[:, self.channel], self.source, self.scale, self.width, self.taps)
+        encoded = responses_of(signals[:, self.channel], self.order, self.scale, self.width, self.taps)
         return self.in_own_unit(encoded[:, self.interval(signals.shape[2])])
 
     def in_own_unit(self, response: Any) -> Any:
-        return response * self.unit + (self.centre * sum(self.taps) if self.source == VALUE else 0)
+        return response * self.unit + (self.centre * sum(self.taps) if self.order == VALUE else 0)
 
     def _above(self, responses: np.ndarray) -> np.ndarray:
         assert self.threshold is not None
-        return responses > self.threshold + _TIE * self.unit * sum(map(abs, self.taps))
+        return responses > self.threshold + self.tie * self.unit * sum(map(abs, self.taps))
 
     def values(self, signals: np.ndarray) -> np.ndarray:
         responses = self.responses(signals)
@@ -91,7 +93,7 @@ class Probe:
             if self.by_quarters
             else layout.span(self.first, self.stop - 1)
         )
-        shape = shape_words(self.taps, self.source, layout.duration(self.scale))
+        shape = shape_words(self.taps, self.order, layout.duration(self.scale))
         shape += f", smoothed over {layout.duration(self.width)}" if self.width > 1 else ""
         if self.threshold is not None:
             what = f"share of {layout.extent_noun} above {self.threshold:.15g} of {shape}"
@@ -101,11 +103,11 @@ class Probe:
 
     def is_valid(self, encoder: SignalEncoder) -> bool:
         length = encoder.layout.n_times
-        numbers = self.channel, self.source, self.scale, self.width, self.first, self.stop, *self.taps
+        numbers = self.channel, self.order, self.scale, self.width, self.first, self.stop, *self.taps
         return (
             all(type(number) is int for number in numbers)
             and 0 <= self.channel < encoder.layout.n_channels
-            and self.source in range(SOURCES)
+            and self.order in range(ORDERS)
             and 1 <= self.width <= self.scale <= length
             and len(self.taps) in range(1, TAPS + 1, 2)
             and any(self.taps)

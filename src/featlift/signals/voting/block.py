@@ -16,7 +16,7 @@ from featlift.signals.lifting.kernels import Kernel
 class Voter:
     """A local classifier cut out of its transform. It reads the box that starts at (`top`, `first`).
 
-    `filters` is (taps, channels, samples). `words` names its level and contest.
+    `filters` is (taps, channels, samples). `words` names its level and subproblem.
     """
 
     top: int
@@ -42,8 +42,8 @@ class VoteBlock(Block):
     """A feature is a voter's vote, +1 or -1, or unless `by_sign` its score.
 
     With pairs of three or more classes, a class scores its margin over its closest rival, so a class
-    that wins all of its contests comes first. Each voter then gives two features, one for each side,
-    and a feature is zero while its contest is not that side's closest.
+    that wins all of its subproblems comes first. Each voter then gives two features, one for each side,
+    and a feature is zero while its subproblem is not that side's closest.
     `seats` is (features, 3): the voter, the output that it counts for, and the rival's number.
     """
 

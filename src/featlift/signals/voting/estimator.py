@@ -36,7 +36,7 @@ class LocalVotingClassifier(EventClassifier):
 
     Parameters
     ----------
-    n_coefficients : the number of local classifiers for each contest between classes.
+    n_coefficients : the number of local classifiers for each binary subproblem.
     combine : "vote" takes those with the least leave-one-out error and counts their signs, as the
         paper does. "blend" learns sparse non-negative weights for their scores, which is multiple
         kernel learning with one kernel for each window.

@@ -1,4 +1,4 @@
-"""Choose and weigh the local classifiers that decide each contest between classes."""
+"""Choose and weigh the local classifiers that decide each binary subproblem."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from scipy.optimize import nnls
 from featlift.signals.lifting.plan import Plan
 from featlift.signals.lifting.training import (
     BinarySubproblem,
-    contest_sides,
     fit_stage,
     fit_stage_with_scores,
+    subproblem_sides,
 )
-from featlift.signals.lifting.transform import Lifting, contest_name, turned
+from featlift.signals.lifting.transform import Lifting, subproblem_name, turned
 from featlift.signals.voting.block import VoteBlock, Voter
 
 _ROWS_FOR_TIES = 256
@@ -23,7 +23,7 @@ _ROWS_FOR_TIES = 256
 
 @dataclass(frozen=True)
 class Election:
-    """How voters are chosen: at most `count` for each contest, to vote `by_sign` or to be blended."""
+    """How voters are chosen: at most `count` for each subproblem, to vote `by_sign` or to be blended."""
 
     plans: tuple[Plan, ...]
     count: int
@@ -32,15 +32,15 @@ class Election:
 
     def run(self, signals: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> VoteBlock:
         n_classes = len(self.classes)
-        every_sides = contest_sides(n_classes)
+        every_sides = subproblem_sides(n_classes)
         are_pairs = n_classes > 2 and (every_sides == 0).any()
         voters: list[Voter] = []
         seats, strengths = [], []
         for sides in every_sides:
             # Balanced sides keep a rare class from losing every vote; calibration restores its share.
-            contest = BinarySubproblem.between(sides, codes, weights, balanced=True)
+            subproblem = BinarySubproblem.between(sides, codes, weights, balanced=True)
             winner, loser = int(sides.argmax()), int(sides.argmin())
-            for voter, strength in self._choose(signals, contest, contest_name(sides, self.classes)):
+            for voter, strength in self._choose(signals, subproblem, subproblem_name(sides, self.classes)):
                 if are_pairs:  # The winner has the higher number, and no class is its own rival.
                     seats += [(len(voters), winner, loser), (len(voters), loser, winner - 1)]
                     strengths += [strength, -strength]
@@ -53,39 +53,47 @@ class Election:
         n_rivals = n_classes - 1 if are_pairs else 1
         return VoteBlock(block_weights, tuple(voters), table, n_rivals, self.by_sign, np.ones(len(table)))
 
-    def _choose(self, signals: np.ndarray, contest: BinarySubproblem, name: str) -> list[tuple[Voter, float]]:
-        if not len(contest.rows):
+    def _choose(
+        self, signals: np.ndarray, subproblem: BinarySubproblem, name: str
+    ) -> list[tuple[Voter, float]]:
+        if not len(subproblem.rows):
             return []
         plan, earlier = self.plans[-1], []
         if len(self.plans) == 2:
-            earlier = [fit_stage(signals, contest, self.plans[0])]
-            signals, contest = (
-                turned(earlier[0].apply(signals[contest.rows]), len(plan.grid)),
-                contest.alone(),
+            earlier = [fit_stage(signals, subproblem, self.plans[0])]
+            signals, subproblem = (
+                turned(earlier[0].apply(signals[subproblem.rows]), len(plan.grid)),
+                subproblem.alone(),
             )
         details = np.flatnonzero(np.tile(plan.grid.is_detail, signals.shape[1]))
         if self.by_sign:
-            stage = fit_stage(signals, contest, plan)
+            stage = fit_stage(signals, subproblem, plan)
             # Many classifiers may share one error. The squared error then tells them apart.
-            some = slice(None, None, 1 + len(contest.rows) // _ROWS_FOR_TIES)
-            misses = stage.apply(signals[contest.rows[some]]) + stage.bias - contest.signs[some, None, None]
-            losses = np.tensordot(contest.weights[some], misses**2, 1)
+            some = slice(None, None, 1 + len(subproblem.rows) // _ROWS_FOR_TIES)
+            misses = (
+                stage.apply(signals[subproblem.rows[some]]) + stage.bias - subproblem.signs[some, None, None]
+            )
+            losses = np.tensordot(subproblem.weights[some], misses**2, 1)
             best = np.lexsort([losses.ravel()[details], stage.errors.ravel()[details].round(9)])[: self.count]
             strengths = np.full(len(best), 1 / len(best))
         else:
-            stage, scores = fit_stage_with_scores(signals, contest, plan)
-            best, strengths = sparse_blend(scores.reshape(stage.bias.size, -1)[details], contest, self.count)
+            stage, scores = fit_stage_with_scores(signals, subproblem, plan)
+            best, strengths = sparse_blend(
+                scores.reshape(stage.bias.size, -1)[details], subproblem, self.count
+            )
         lifting = Lifting(earlier[0], stage) if earlier else Lifting(stage)
         return list(zip(_voters(lifting, details[best], name), strengths, strict=True))
 
 
-def sparse_blend(scores: np.ndarray, contest: BinarySubproblem, count: int) -> tuple[np.ndarray, np.ndarray]:
+def sparse_blend(
+    scores: np.ndarray, subproblem: BinarySubproblem, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """At most `count` rows of `scores`, with the non-negative weights that best predict the signs.
 
     Each step adds the classifier that best explains what the others leave, and refits all weights.
     """
-    roots = np.sqrt(contest.weights / contest.total)
-    scores, goal = scores * roots.astype(scores.dtype), contest.signs * roots
+    roots = np.sqrt(subproblem.weights / subproblem.total)
+    scores, goal = scores * roots.astype(scores.dtype), subproblem.signs * roots
     sizes = np.linalg.norm(scores, axis=1) + 1e-6
     chosen, weights, residual = np.empty(0, np.intp), np.empty(0), goal
     for _ in range(2 * count):  # A step may also drop an earlier choice.
@@ -99,7 +107,7 @@ def sparse_blend(scores: np.ndarray, contest: BinarySubproblem, count: int) -> t
     return chosen, weights
 
 
-def _voters(lifting: Lifting, chosen: np.ndarray, contest: str) -> list[Voter]:
+def _voters(lifting: Lifting, chosen: np.ndarray, subproblem: str) -> list[Voter]:
     """Cut out some classifiers of the last stage, given by their flat index in it."""
     stage = lifting.stages[-1]
     outputs = np.argsort(lifting.by_output(np.arange(stage.bias.size).reshape(stage.bias.shape)))[chosen]
@@ -109,6 +117,6 @@ def _voters(lifting: Lifting, chosen: np.ndarray, contest: str) -> list[Voter]:
     ):
         at = divmod(int(index), len(stage.grid))
         kernel = None if stage.kernel is None else deepcopy(stage.kernel[at])
-        words = f"{contest}, level {levels[at[1]]}, error {stage.errors[at]:.0%}"
+        words = f"{subproblem}, level {levels[at[1]]}, error {stage.errors[at]:.0%}"
         voters.append(Voter(top, first, filters, stage.taps[at].copy(), float(stage.bias[at]), kernel, words))
     return voters

@@ -9,7 +9,7 @@ import numpy as np
 
 from featlift.errors import require
 from featlift.model.estimator import require_count
-from featlift.signals.lifting.pyramid import Grid, level_sizes, level_starts, max_levels
+from featlift.signals.lifting.pyramid import DyadicGrid, level_sizes, level_starts, max_levels
 
 _CELLS = 4
 
@@ -33,7 +33,7 @@ class Windows:
         require_count("levels", levels)
         most = max_levels(length)
         require(levels <= most, f"Too many levels: {length} samples allow {most}, but levels={levels}.")
-        grid = Grid.of(length, [_CELLS] * levels)
+        grid = DyadicGrid.of(length, [_CELLS] * levels)
         return cls(length, levels, grid.nodes()[grid.is_detail])
 
     def __len__(self) -> int:

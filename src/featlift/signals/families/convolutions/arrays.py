@@ -13,7 +13,7 @@ import numpy as np
 from featlift.device import Device
 from featlift.signals.encoder import equal_lengths
 from featlift.signals.families.convolutions.banks import (
-    CONTESTS,
+    GROUPS,
     INTERVALS,
     LEAST_RESPONSE,
     NEAR_TIE,
@@ -28,10 +28,10 @@ from featlift.signals.families.convolutions.banks import (
 _CPU = Device()
 
 
-def source_sums(signals: Any, source: int, device: Device = _CPU) -> Any:
+def order_sums(signals: Any, order: int, device: Device = _CPU) -> Any:
     """The (n, channels, time + 1) running sums of the values or of their slopes."""
     xp, traces = device.xp, device.put(signals, "float64")
-    sums = xp.cumsum(traces, -1) if source == VALUE else traces - traces[..., :1]
+    sums = xp.cumsum(traces, -1) if order == VALUE else traces - traces[..., :1]
     return xp.concatenate([xp.zeros_like(traces[..., :1]), sums], axis=-1)
 
 
@@ -52,12 +52,11 @@ def windows(sums: Any, scale: int, width: int, device: Device = _CPU) -> Any:
 
 def bank_responses(banks: Banks, signals: Any, device: Device = _CPU) -> Iterator[Any]:
     """Each bank's (n, positions, SHAPES) responses."""
-    sums = {source: source_sums(signals, source, device) for source in set(banks.sources)}
+    sums = {order: order_sums(signals, order, device) for order in set(banks.orders)}
     mixes, filters = device.put(banks.mixes, "float64"), device.put(banks.filters)
-    for bank, source in enumerate(banks.sources):
+    for bank, order in enumerate(banks.orders):
         yield (
-            windows(mixes[bank] @ sums[source], banks.scales[bank], banks.widths[bank], device)
-            @ filters[bank]
+            windows(mixes[bank] @ sums[order], banks.scales[bank], banks.widths[bank], device) @ filters[bank]
         )
 
 
@@ -82,7 +81,7 @@ def interval_slices(count: int) -> list[slice]:
 
 def events(responses: Any, thresholds: Any, device: Device = _CPU) -> list[Any]:
     """What each position adds to the share, the wins and the losses; each is shaped like `responses`."""
-    xp, rivals = device.xp, responses.reshape(*responses.shape[:2], RIVALS, CONTESTS)
+    xp, rivals = device.xp, responses.reshape(*responses.shape[:2], RIVALS, GROUPS)
     wins = rivals > (xp.amax(rivals, 2) * NEAR_TIE).clip(min=LEAST_RESPONSE)[:, :, None]
     losses = rivals < (xp.amin(rivals, 2) * NEAR_TIE).clip(max=-LEAST_RESPONSE)[:, :, None]
     parts = responses > thresholds, rivals * wins, losses

@@ -1,4 +1,4 @@
-"""The shapes, and how each bank of them reads a signal.
+"""The random shapes (dilated kernels, as in ROCKET; Dempster et al. 2020), and how a bank reads a signal.
 
 A bank reads one *trace*: a weighted sum of channels, or of their slopes.
 It averages the trace over `width` samples at every `step`, which gives its *level*. A shape is nine
@@ -13,18 +13,21 @@ from typing import Any
 import numpy as np
 
 TAPS = 9
-# Shape i of a bank competes with the shapes whose number differs from i by a multiple of CONTESTS.
-RIVALS, CONTESTS = 8, 16
-SHAPES = RIVALS * CONTESTS
+# As in Hydra, the shapes of a group compete: those whose numbers differ by a multiple of GROUPS.
+RIVALS, GROUPS = 8, 16
+SHAPES = RIVALS * GROUPS
 # The other half are their mirror images, whose responses come almost for free.
 DRAWN = SHAPES // 2
-VALUE, SLOPE = range(SOURCES := 2)
+# A bank reads the differences of this order.
+VALUE, SLOPE = range(ORDERS := 2)
 SHARE, PEAK, WINS, LOSSES = range(STATISTICS := 4)
 # The first quarter of each interval and the one after its last: the whole, the halves, the quarters.
 INTERVALS = ((0, 4), (0, 2), (2, 4), (0, 1), (1, 2), (2, 3), (3, 4))
-# Rounding must decide no contest, so near ties all win, and on a flat stretch none does.
+# Rounding must pick no winner, so near ties all win, and on a flat stretch none does.
 NEAR_TIE, LEAST_RESPONSE = 0.9999, 1e-6
 POSITIONS_PER_SCALE = 4
+# All that the compiled loops take for granted. Banks carry it, so a file from other loops is refused.
+RECIPE = (TAPS, RIVALS, GROUPS, STATISTICS, INTERVALS, NEAR_TIE, LEAST_RESPONSE, POSITIONS_PER_SCALE)
 
 _LEAST_BANKS = 12
 _MOST_MIXED = 3
@@ -34,18 +37,19 @@ _REACHES = (1, 2, 3, 4, 4, 4, 4, 4)
 
 @dataclass(frozen=True, eq=False)
 class Banks:
-    """`mixes` is (banks, channels); `sources`, `scales` and `widths` are (banks,).
+    """`mixes` is (banks, channels); `orders`, `scales` and `widths` are (banks,).
 
     `drawn` is (banks, DRAWN, TAPS). Responses are divided by the length of their shape, and
     `thresholds`, (banks, SHAPES), apply after that.
     """
 
     mixes: np.ndarray
-    sources: np.ndarray
+    orders: np.ndarray
     scales: np.ndarray
     widths: np.ndarray
     drawn: np.ndarray
     thresholds: np.ndarray
+    recipe: tuple = RECIPE
 
     def __len__(self) -> int:
         return len(self.scales)
@@ -72,11 +76,11 @@ class Banks:
             (self.mixes, (count, n_channels), np.float32),
             (self.drawn, (count, DRAWN, TAPS), np.int8),
             (self.thresholds, (count, SHAPES), np.float32),
-            *((array, (count,), np.int64) for array in (self.sources, self.scales, self.widths)),
+            *((array, (count,), np.int64) for array in (self.orders, self.scales, self.widths)),
         )
         return bool(
             all((a.shape, a.dtype, a.flags.c_contiguous) == (*form, True) for a, *form in expected)
-            and np.isin(self.sources, range(SOURCES)).all()
+            and np.isin(self.orders, range(ORDERS)).all()
             and np.isin(self.scales, scales_for(n_times)).all()
             and ((self.widths >= 1) & (self.widths <= self.scales)).all()
             and self.drawn.any(axis=2).all()
@@ -101,12 +105,10 @@ def draw_banks(live: np.ndarray, length: int, rng: np.random.Generator) -> Banks
         for kind in [(VALUE, scale, -(-scale // 2)), (SLOPE, scale, scale)]
     ]
     count = max(len(kinds), round(_LEAST_BANKS * min(live.sum() ** 0.4, 3)))
-    sources, scales, widths = np.resize(
-        kinds[::-1], (count, 3)
-    ).T.copy()  # Coarse banks cost least to repeat.
+    orders, scales, widths = np.resize(kinds[::-1], (count, 3)).T.copy()  # Coarse banks cost least to repeat.
     thresholds = np.zeros((len(scales), SHAPES), np.float32)
     return Banks(
-        _draw_mixes(live, len(scales), rng), sources, scales, widths, _draw_taps(len(scales), rng), thresholds
+        _draw_mixes(live, len(scales), rng), orders, scales, widths, _draw_taps(len(scales), rng), thresholds
     )
 
 
@@ -130,11 +132,11 @@ def _draw_taps(count: int, rng: np.random.Generator) -> np.ndarray:
     inside = np.abs(np.arange(TAPS) - TAPS // 2) <= rng.choice(_REACHES, shape[:2])[..., None]
     noise = rng.standard_normal(shape) * inside
     means = noise.sum(axis=2, keepdims=True) / inside.sum(axis=2, keepdims=True)
-    means[:, ::CONTESTS] = 0  # One contest in each bank does see the offset.
+    means[:, ::GROUPS] = 0  # One group in each bank does see the offset.
     noise -= means * inside
     noise *= _SHAPE_LENGTH / np.linalg.norm(noise, axis=2, keepdims=True)
     # Rounding the running sum keeps the total.
     taps = np.diff(noise.cumsum(axis=2).round(), axis=2, prepend=0).astype(np.int8)
     taps[:, 0] = np.arange(TAPS) == TAPS // 2
-    taps[:, CONTESTS] = -taps[:, 0]
+    taps[:, GROUPS] = -taps[:, 0]
     return taps

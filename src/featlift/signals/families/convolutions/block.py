@@ -10,7 +10,7 @@ from featlift.errors import require
 from featlift.model.block import Term
 from featlift.signals.block import Shape, SignalBlock
 from featlift.signals.encoder import SignalEncoder
-from featlift.signals.families.convolutions.banks import INTERVALS, Banks
+from featlift.signals.families.convolutions.banks import INTERVALS, RECIPE, Banks
 from featlift.signals.families.convolutions.sharing import onto_samples, position_shares
 from featlift.signals.families.convolutions.sliding import pooled_features, pooled_responses, pooled_scores
 from featlift.signals.families.convolutions.words import (
@@ -21,19 +21,20 @@ from featlift.signals.families.convolutions.words import (
     shape_words,
 )
 
-_STATISTICS = ("{} above threshold of", "peak of", "strength as best match of", "{} as worst match of")
-
-
-def _statistics(encoder: SignalEncoder) -> list[str]:
-    return [words.format(encoder.layout.extent_noun) for words in _STATISTICS]
+_STATISTICS = (
+    "how often {} is above its threshold",
+    "best fit of {}",
+    "how strongly {} fits best among its rivals",
+    "how often {} fits worst among its rivals",
+)
 
 
 @dataclass(frozen=True, eq=False)
 class PooledBlock(SignalBlock):
     """Four statistics of each shape's responses, over the whole signal, its halves and its quarters.
 
-    They are the share of time above a threshold; the peak; and, from the shape's contest with seven
-    rivals, the square roots of its mean winning response and of the share of time that it comes last.
+    They are the share of time above a threshold; the peak; and, from the shape's competition with
+    seven rivals, the square roots of its mean winning response and of the share of time that it comes last.
     """
 
     family = "sliding shapes"
@@ -63,7 +64,7 @@ class PooledBlock(SignalBlock):
     def _shapes(self, encoder: SignalEncoder, bank: int) -> list[str]:
         spacing = encoder.layout.duration(self.banks.scales[bank])
         return [
-            shape_words(taps, self.banks.sources[bank], spacing) for taps in self.banks.taps[bank].tolist()
+            shape_words(taps, self.banks.orders[bank], spacing) for taps in self.banks.taps[bank].tolist()
         ]
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
@@ -71,10 +72,10 @@ class PooledBlock(SignalBlock):
             (self._places(encoder, bank), self._shapes(encoder, bank)) for bank in range(len(self.banks))
         ]
         return [
-            f"{places[interval]}: {statistic} {shape}"
+            f"{places[interval]}: {statistic.format(shape)}"
             for interval in range(len(INTERVALS))
             for places, shapes in words
-            for statistic in _statistics(encoder)
+            for statistic in _STATISTICS
             for shape in shapes
         ]
 
@@ -90,16 +91,20 @@ class PooledBlock(SignalBlock):
         place, words = self._places(encoder, bank)[interval], self._shapes(encoder, bank)[shape]
         weights = self.weights[np.ravel_multi_index((interval, bank, statistic, shape), banks.feature_shape)]
         term = Term(
-            f"{place}: {_statistics(encoder)[statistic]} {words}", self.family, float(sizes.max()), weights
+            f"{place}: {_STATISTICS[statistic].format(words)}", self.family, float(sizes.max()), weights
         )
         first, last = interval_samples(encoder.layout.n_times, scale, interval)
-        curve = shape_curve(banks.taps[bank, shape], banks.sources[bank], scale)
-        return Shape(term, int(banks.mixes[bank].argmax()), first, last, curve)
+        curve = shape_curve(banks.taps[bank, shape], banks.orders[bank], scale)
+        mix, findings = banks.mixes[bank], (*encoder.findings.places, *encoder.findings.rhythms)
+        seen = sum(finding.importance * np.abs(finding.pattern) for finding in findings)
+        channel = int((np.abs(mix) * seen + 1e-9 * (mix > 0)).argmax())
+        return Shape(term, channel, first, last, curve * (mix[channel] or 1))
 
     def notes(self, encoder: SignalEncoder) -> list[str]:
         return [SHAPE_NOTE]
 
     def check(self, encoder: SignalEncoder) -> None:
+        require(self.banks.recipe == RECIPE, "its shapes were pooled by other rules than this version has")
         require(
             self.banks.is_valid(encoder.layout.n_channels, encoder.layout.n_times), "its shapes are malformed"
         )

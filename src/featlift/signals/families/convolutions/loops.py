@@ -9,8 +9,8 @@ from numba.extending import register_jitable
 
 from featlift.jit import compiled
 from featlift.signals.families.convolutions.banks import (
-    CONTESTS,
     DRAWN,
+    GROUPS,
     LEAST_RESPONSE,
     LOSSES,
     NEAR_TIE,
@@ -39,14 +39,14 @@ from featlift.simd import (
 
 # The responses of this many positions stay in the first-level cache.
 _POSITIONS = 32
-# A position's responses, then the bounds that win and lose each contest. Not a power of two, for the cache.
-ROW = SHAPES + 2 * CONTESTS
+# A position's responses, then the bounds that win and lose each group. Not a power of two, for the cache.
+ROW = SHAPES + 2 * GROUPS
 _INTERVAL = STATISTICS * SHAPES
 
 
 @compiled
 def running_sums(signals: np.ndarray, lengths: np.ndarray, sums: np.ndarray) -> None:
-    """Fill the (n, channels, sources, time + 1) `sums`, from which any window's mean is one difference."""
+    """Fill the (n, channels, orders, time + 1) `sums`, from which any window's mean is one difference."""
     for row in range(len(signals)):
         for channel in range(signals.shape[1]):
             trace, out = signals[row, channel], sums[row, channel]
@@ -61,7 +61,7 @@ def _fill_level(
     sums: np.ndarray,
     length: int,
     mix: np.ndarray,
-    source: int,
+    order: int,
     scale: int,
     width: int,
     step: int,
@@ -76,7 +76,7 @@ def _fill_level(
         level[place] = 0
     for channel in range(len(mix)):
         if mix[channel]:
-            trace, factor = sums[channel, source], np.float64(mix[channel]) / width
+            trace, factor = sums[channel, order], np.float64(mix[channel]) / width
             head, tail = factor * (trace[width] - trace[0]), factor * (trace[length] - trace[length - width])
             for place in range(begin):
                 level[place] += np.float32(head)
@@ -152,24 +152,24 @@ def _accumulate(
     """Add `count` positions to the statistics that start at `totals[at]`."""
     near = repeated(np.float32(NEAR_TIE))
     for row in range(0, count * ROW, ROW):
-        for contest in range(row, row + CONTESTS, WIDTH):
-            high = low = load(responses, contest)
+        for group in range(row, row + GROUPS, WIDTH):
+            high = low = load(responses, group)
             for rival in range(1, RIVALS):
-                response = load(responses, contest + rival * CONTESTS)
+                response = load(responses, group + rival * GROUPS)
                 high, low = larger(high, response), smaller(low, response)
-            store(responses, contest + SHAPES, larger(high * near, repeated(np.float32(LEAST_RESPONSE))))
+            store(responses, group + SHAPES, larger(high * near, repeated(np.float32(LEAST_RESPONSE))))
             store(
                 responses,
-                contest + SHAPES + CONTESTS,
+                group + SHAPES + GROUPS,
                 smaller(low * near, repeated(np.float32(-LEAST_RESPONSE))),
             )
     # Two vectors at a time, since each sum must wait for its last addition.
     for a in range(0, DRAWN, WIDTH):
-        b, bounds = a + DRAWN, SHAPES + a % CONTESTS
+        b, bounds = a + DRAWN, SHAPES + a % GROUPS
         left, right = _load_totals(totals, at + a), _load_totals(totals, at + b)
         left_threshold, right_threshold = load(thresholds, a), load(thresholds, b)
         for row in range(0, count * ROW, ROW):
-            high, low = load(responses, row + bounds), load(responses, row + bounds + CONTESTS)
+            high, low = load(responses, row + bounds), load(responses, row + bounds + GROUPS)
             left = _counted(left, load(responses, row + a), left_threshold, high, low)
             right = _counted(right, load(responses, row + b), right_threshold, high, low)
         for statistic in range(STATISTICS):
@@ -227,7 +227,7 @@ def pool(
 ) -> None:
     """Fill `out` with the features or, given (outputs, features) weights, add the scores to it.
 
-    `geometry` holds each bank's source, scale, width and step. Banks are the outer loop, so that
+    `geometry` holds each bank's order, scale, width and step. Banks are the outer loop, so that
     one bank's weights stay in the cache. `scratch` has `scratch_size` entries.
     """
     responses, pooled = (
@@ -236,14 +236,14 @@ def pool(
     )
     level, stride = scratch[_POSITIONS * ROW + 7 * _INTERVAL :], len(mixes) * _INTERVAL
     for bank in range(len(mixes)):
-        source, scale, width, step = (
+        order, scale, width, step = (
             geometry[bank, 0],
             geometry[bank, 1],
             geometry[bank, 2],
             geometry[bank, 3],
         )
         for row in range(len(sums)):
-            count = _fill_level(sums[row], lengths[row], mixes[bank], source, scale, width, step, level)
+            count = _fill_level(sums[row], lengths[row], mixes[bank], order, scale, width, step, level)
             _pool_level(level, count, scale // step, filters[bank], thresholds[bank], responses, pooled)
             if not len(weights):
                 for interval in range(7):
@@ -267,12 +267,12 @@ def respond(
     sums: np.ndarray, mix: np.ndarray, geometry: np.ndarray, filters: np.ndarray, responses: np.ndarray
 ) -> None:
     """Fill the (n, positions, ROW) `responses` of one bank to signals of one length, just as `pool` does."""
-    source, scale, width, step = geometry[0], geometry[1], geometry[2], geometry[3]
+    order, scale, width, step = geometry[0], geometry[1], geometry[2], geometry[3]
     length = sums.shape[3] - 1
     start: Any = np.int64(0)  # A literal would have `_respond` compiled twice.
     level = np.empty(length + TAPS * 4, np.float32)
     for row in range(len(sums)):
-        count = _fill_level(sums[row], length, mix, source, scale, width, step, level)
+        count = _fill_level(sums[row], length, mix, order, scale, width, step, level)
         _respond(level, scale // step, filters, start, count, responses[row].reshape(-1))
 
 

@@ -13,9 +13,9 @@ from featlift.signals.families.convolutions.banks import (
     DRAWN,
     LEAST_RESPONSE,
     NEAR_TIE,
+    ORDERS,
     RIVALS,
     SHAPES,
-    SOURCES,
     TAPS,
     Banks,
     steps_of,
@@ -59,7 +59,7 @@ def _even_and_odd(filters: np.ndarray) -> np.ndarray:
 
 def _bank_arrays(banks: Banks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mixes, geometry and filters, as the loops take them."""
-    geometry = np.column_stack([banks.sources, banks.scales, banks.widths, steps_of(banks.scales)])
+    geometry = np.column_stack([banks.orders, banks.scales, banks.widths, steps_of(banks.scales)])
     return (
         np.require(banks.mixes, requirements=["C", "W"]),
         geometry,
@@ -68,7 +68,7 @@ def _bank_arrays(banks: Banks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _sums_of(signals: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    sums = np.empty((*signals.shape[:2], SOURCES, signals.shape[2] + 1))
+    sums = np.empty((*signals.shape[:2], ORDERS, signals.shape[2] + 1))
     running_sums(np.require(signals, np.float32, ["C", "W"]), lengths, sums)
     return sums
 
@@ -111,7 +111,7 @@ def with_thresholds(banks: Banks, signals: np.ndarray, rng: np.random.Generator)
     starts = rng.integers(lengths[rows]) + (np.arange(TAPS) - TAPS // 2) * scales - widths // 2
     starts, means = starts.clip(0, lengths[rows] - widths), np.zeros(banks.taps.shape)
     for bank, channel in np.argwhere(banks.mixes):
-        trace, row, start = sums[:, channel, banks.sources[bank]], rows[bank], starts[bank]
+        trace, row, start = sums[:, channel, banks.orders[bank]], rows[bank], starts[bank]
         means[bank] += banks.mixes[bank, channel] * (trace[row, start + widths[bank]] - trace[row, start])
     responses = np.einsum("bst,bts->bs", means / widths, banks.filters)
     # Signals of few distinct values repeat their responses, and rounding must not decide on which side.

@@ -37,17 +37,17 @@ def trimmed(taps: Sequence[int]) -> Sequence[int]:
     return taps
 
 
-def shape_words(taps: Sequence[int], source: int, spacing: str) -> str:
+def shape_words(taps: Sequence[int], order: int, spacing: str) -> str:
     """Such as `slope shape [1 -2 1] by 8 ms`."""
     taps = trimmed(taps)
-    words = f"{'slope ' if source == SLOPE else ''}shape [{' '.join(map(str, taps))}]"
+    words = f"{'slope ' if order == SLOPE else ''}shape [{' '.join(map(str, taps))}]"
     return f"{words} by {spacing}" if len(taps) > 1 else words
 
 
-def shape_curve(taps: np.ndarray, source: int, scale: int) -> np.ndarray:
+def shape_curve(taps: np.ndarray, order: int, scale: int) -> np.ndarray:
     """A stretch of signal to which the shape responds strongly, centred and at most 1 in size."""
     curve = np.interp(np.arange((len(taps) - 1) * scale + 1), np.arange(len(taps)) * scale, taps)
-    if source == SLOPE:
+    if order == SLOPE:
         curve = np.append(0, curve.cumsum())
         curve -= curve.mean()
     return curve / np.abs(curve).max()

@@ -37,7 +37,10 @@ class LocalBlock(MeanBlock):
         return np.tensordot(self.spatial.T, filters.reshape(len(self.spatial), self.average.shape[1], -1), 1)
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
-        grid, channels = self.stages[0].grid, [encoder.channel_words(mix) for mix in self.spatial]
+        grid, count = self.stages[0].grid, len(self.spatial)
+        channels = [
+            f"spatial filter {number + 1}, " * (encoder.layout.n_channels > 1) for number in range(count)
+        ]
         (firsts, lasts), levels, names = grid.supports(), grid.places()[0], []
         shape = 1 + len(self.stages), len(channels), len(grid)
         for stage, spatial, place in zip(*np.unravel_index(self.kept, shape), strict=True):
@@ -48,6 +51,11 @@ class LocalBlock(MeanBlock):
                 span, noun = (place, place), "filtered mean"
             names.append(f"{channels[spatial]}{encoder.layout.span(*self._samples(*span))}: {noun}")
         return names
+
+    def _whole(self, encoder: SignalEncoder) -> str:
+        return f"{len(self)} local classifiers and means" + " of spatial filters" * (
+            encoder.layout.n_channels > 1
+        )
 
     def check(self, encoder: SignalEncoder) -> None:
         self._check_windows(encoder)

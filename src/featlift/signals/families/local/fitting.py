@@ -1,4 +1,4 @@
-"""Learn spatial filters, and the local classifiers of the discriminative lifting on them."""
+"""Learn spatial filters, and the local classifiers of the discriminative lifting (Jakuczun) on them."""
 
 from __future__ import annotations
 
@@ -12,24 +12,21 @@ from featlift.losses.base import Loss
 from featlift.losses.classes import LogLoss
 from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
-from featlift.signals.block import moments
 from featlift.signals.families.local.block import LocalBlock, with_lifted
-from featlift.signals.families.means.block import MeanBlock, window_means
-from featlift.signals.families.rhythms.covariance import (
-    summed_covariance,
-    whitening_of,
-)
+from featlift.signals.families.means.block import UNMEASURED, MeanBlock, window_means
 from featlift.signals.layout import Layout
 from featlift.signals.lifting.encoder import GridEncoder
 from featlift.signals.lifting.plan import Plan, plans_for
-from featlift.signals.lifting.pyramid import Grid, max_levels
+from featlift.signals.lifting.pyramid import DyadicGrid, max_levels
 from featlift.signals.lifting.training import BinarySubproblem, fit_stage
+from featlift.signals.spatial import covariance_of, whitening_of
 from featlift.signals.training import SignalTraining
 from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 from featlift.training.validation import ValidationPlan
 
-_MOST_WINDOWS, _MOST_SPATIAL_FILTERS, _MOST_CONTESTS, _MOST_FEATURES = 64, 4, 6, 320
+_MOST_WINDOWS, _MOST_SPATIAL_FILTERS, _MOST_SUBPROBLEMS, _MOST_FEATURES = 64, 4, 6, 320
+_MOST_COMPONENTS = 32
 _FOLDS = 5
 # A time's emphasis is shared with this many windows on either side.
 _EMPHASIS_REACH = 4
@@ -52,7 +49,7 @@ class LocalClassifiers(Family):
     """Tried on signals enough to learn them, where window means come within `margin` of the best."""
 
     losses: tuple[type[Loss], ...] = (LogLoss,)
-    least_rows: int = 150
+    least_rows: int = 50
     margin: float = 0.15
 
     def supports(self, training: SignalTraining) -> bool:
@@ -73,7 +70,7 @@ def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -
     """Filters and local classifiers learn from the labels, so the held-out scores come from folds."""
     width = -(-signals.shape[2] // _MOST_WINDOWS)
     count = signals.shape[2] // width
-    windows, folds = window_means(signals, width, count), ValidationPlan.settled(targets).folds(_FOLDS, rng)
+    windows, folds = window_means(signals, width), ValidationPlan.settled(targets).folds(_FOLDS, rng)
     encoder = GridEncoder(Layout(1, count, False), (count,), False, False)
     plan = plans_for(encoder, _LiftingSettings(min(3, max_levels(count))))[0]
     held_out = np.empty(targets.values.shape)
@@ -86,7 +83,7 @@ def fit_local(signals: np.ndarray, targets: Targets, rng: np.random.Generator) -
         return block, bias
 
     block, bias = thread_map(fit, [-1, *np.unique(folds)])[0]
-    return Candidate((block,), bias, excuse(held_out, lonely_rows(targets), targets))
+    return Candidate((block.measured(windows),), bias, excuse(held_out, lonely_rows(targets), targets))
 
 
 def _fit_lifting(
@@ -94,7 +91,7 @@ def _fit_lifting(
 ) -> tuple[LocalBlock, np.ndarray]:
     """A first ridge says which sums of channels and which times matter, and a second favours them."""
     average = windows.mean(axis=0)
-    whitening = whitening_of(summed_covariance(windows - average) / len(windows))
+    whitening = whitening_of(covariance_of((windows - average).mT), _MOST_COMPONENTS).T
     whitened = whitening @ (windows - average)
     targets = _doubting_noisy(whitened, targets)
     first = fit_ridge(whitened.reshape(len(windows), -1), targets).weights.reshape(len(whitening), -1)
@@ -102,7 +99,7 @@ def _fit_lifting(
     spatial, sizes = axes.T[:_MOST_SPATIAL_FILTERS] @ whitening, sizes[:_MOST_SPATIAL_FILTERS]
     spatial *= np.sign(spatial[np.arange(len(spatial)), np.abs(spatial).argmax(axis=1), None])
     filtered = spatial @ windows
-    stages = tuple(fit_stage(filtered, contest, plan) for contest in _contests(targets))
+    stages = tuple(fit_stage(filtered, sides, plan) for sides in _subproblems(targets))
     features = with_lifted(stages, filtered)
     by_time = (first.reshape(len(first), len(plan.grid), -1) ** 2).sum(axis=(0, 2))
     emphasis = _emphasis(sizes, by_time, features.std(axis=0), plan.grid)
@@ -111,7 +108,7 @@ def _fit_lifting(
     kept = np.sort(np.argsort(-ranks, kind="stable")[:count])
     ridge = fit_ridge(features[:, kept] * emphasis[kept], targets)
     weights = ridge.weights * emphasis[kept, None]
-    return LocalBlock(weights, *moments(features[:, kept]), width, average, spatial, stages, kept), ridge.bias
+    return LocalBlock(weights, UNMEASURED, UNMEASURED, width, average, spatial, stages, kept), ridge.bias
 
 
 def _doubting_noisy(whitened: np.ndarray, targets: Targets) -> Targets:
@@ -120,16 +117,18 @@ def _doubting_noisy(whitened: np.ndarray, targets: Targets) -> Targets:
     return replace(targets, weights=targets.weights / (0.5 + powers / (np.median(powers) or 1)), groups=None)
 
 
-def _contests(targets: Targets) -> list[BinarySubproblem]:
+def _subproblems(targets: Targets) -> list[BinarySubproblem]:
     """Each of the commonest classes against the rest."""
     codes = targets.codes
     totals = np.bincount(codes, targets.weights)
-    commonest = np.argsort(-totals, kind="stable")[: min(targets.n_outputs, _MOST_CONTESTS)]
+    commonest = np.argsort(-totals, kind="stable")[: min(targets.n_outputs, _MOST_SUBPROBLEMS)]
     sides = np.where(np.arange(len(totals)) == commonest[:, None], 1, -1)
     return [BinarySubproblem.between(side, codes, targets.weights, balanced=True) for side in sides]
 
 
-def _emphasis(by_filter: np.ndarray, by_time: np.ndarray, spreads: np.ndarray, grid: Grid) -> np.ndarray:
+def _emphasis(
+    by_filter: np.ndarray, by_time: np.ndarray, spreads: np.ndarray, grid: DyadicGrid
+) -> np.ndarray:
     """A factor for each column of `with_lifted`. A local classifier's spread says how good it is."""
     places = np.arange(len(grid))
     by_time = np.sqrt((np.abs(places - places[:, None]) <= _EMPHASIS_REACH) @ by_time)

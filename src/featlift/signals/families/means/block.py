@@ -1,39 +1,82 @@
-"""Features that are linear in the signal and tied to one time."""
+"""Features that are tied to one place on the axis: the means of short windows."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from featlift.errors import require
 from featlift.model.block import Term
-from featlift.signals.block import Shape, SignalBlock
+from featlift.signals.block import Shape, SignalBlock, moments
 from featlift.signals.encoder import SignalEncoder, row_tasks
+from featlift.signals.spatial import seen_on, strongest
+
+# Stands for the moments of a block that is yet to be `measured`.
+UNMEASURED = np.empty(0)
 
 
-def window_means(signals: np.ndarray, width: int, count: int) -> np.ndarray:
-    """(n, channels, count) means. A sample that a signal lacks counts as its channel's training mean, 0."""
-    means = np.empty((*signals.shape[:2], count))
+def window_width(signals: np.ndarray, most: int, most_in_all: int) -> int:
+    """The least width that keeps within so many windows a channel, and so many in all."""
+    _, channels, length = signals.shape
+    return min(length, -(-length // min(most, max(1, most_in_all // channels))))
+
+
+def window_means(signals: np.ndarray, width: int, dtype: type = np.float64) -> np.ndarray:
+    """(n, channels, time // width) means, where a gap counts as its channel's training mean, 0."""
+    count = signals.shape[2] // width
+    means: np.ndarray = np.empty((*signals.shape[:2], count), dtype)
     for rows in row_tasks(signals):
-        samples = np.zeros((*means[rows].shape[:2], count * width))
-        samples[..., : signals.shape[2]] = signals[rows, :, : count * width]
-        samples[np.isnan(samples)] = 0
-        means[rows] = np.einsum("ncws->ncw", samples.reshape(*means[rows].shape, width)) / width
-    return means
+        part = signals[rows]
+        part = np.nan_to_num(part) if np.isnan(part[:, 0, -1]).any() else part
+        means[rows] = part[..., : count * width : width]
+        for offset in range(1, width):
+            means[rows] += part[..., offset : count * width : width]
+    return means / width if width > 1 else means
 
 
 @dataclass(frozen=True, eq=False)
 class MeanBlock(SignalBlock):
-    """Each channel's mean over windows of `width` samples. `average` is their mean in training."""
+    """Each channel's mean over windows of `width` samples. `average` is their mean in training.
+
+    The weights are one filter, in which many only cancel noise. So the features share a row of `describe()`,
+    which names where the signals were seen to differ. `spread_per_weight` is the standard
+    deviation of the block's score, over the length of its weights.
+    """
 
     family = "window means"
 
     width: int
     average: np.ndarray
+    spread_per_weight: float | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def of_filter(cls, weights: np.ndarray, windows: np.ndarray, width: int) -> Self:
+        """From (outputs, channels, windows) weights, and the training signals' windows."""
+        flat = weights.reshape(len(weights), -1).T
+        return cls(flat, UNMEASURED, UNMEASURED, width, windows.mean(axis=0, dtype=np.float64)).measured(
+            windows
+        )
+
+    def measured(self, windows: np.ndarray) -> Self:
+        """With the moments of its features and its score, on the training signals' windows."""
+        features = self.of_windows(windows)
+        (means, spreads), scores = moments(features), features @ self.weights.astype(features.dtype)
+        spread = np.sqrt(scores.var(axis=0).mean()) / (np.linalg.norm(self.weights) or 1)
+        return replace(self, means=means, spreads=spreads, spread_per_weight=float(spread))
+
+    def windows(self, signals: np.ndarray) -> np.ndarray:
+        """(n, channels, windows). Samples that a signal lacks are gaps."""
+        length = self.average.shape[1] * self.width
+        if signals.shape[2] < length:
+            signals = np.pad(
+                signals, [(0, 0), (0, 0), (0, length - signals.shape[2])], constant_values=np.nan
+            )
+        return window_means(signals[..., :length], self.width)
 
     def features(self, inputs: np.ndarray) -> np.ndarray:
-        return self.of_windows(window_means(inputs, self.width, self.average.shape[1]))
+        return self.of_windows(self.windows(inputs))
 
     def of_windows(self, windows: np.ndarray) -> np.ndarray:
         return windows.reshape(len(windows), -1)
@@ -66,24 +109,28 @@ class MeanBlock(SignalBlock):
             f"{name}{span}: {noun}" for name in map(encoder.channel_words, np.eye(channels)) for span in spans
         ]
 
+    def _whole(self, encoder: SignalEncoder) -> str:
+        """What the features are, together."""
+        return f"template of {self.average.size:,} {'values' if self.width == 1 else 'window means'}"
+
+    def terms(self, encoder: SignalEncoder) -> list[Term]:
+        words, layout = self._whole(encoder), encoder.layout
+        for place in encoder.findings.places[:1]:
+            where = f"{seen_on(place.pattern, layout)}, {layout.span(place.first, place.last)}"
+            words = f"mostly {where.removeprefix(', ')}: {words}"
+        if self.spread_per_weight is None:
+            return [Term(words, self.family, float(np.linalg.norm(self.importances)))]
+        return [Term(words, self.family, self.spread_per_weight * float(np.linalg.norm(self.weights)))]
+
     def shapes(self, encoder: SignalEncoder, count: int) -> list[Shape]:
-        """One window is no shape, so the curve is the block's whole filter on one channel, for one output."""
-        weights, last = self._window_weights(), self.average.shape[1] * self.width - 1
-        sizes = np.linalg.norm(weights, axis=1)
-        importance = np.linalg.norm(self.importances) / (np.linalg.norm(sizes) or 1)
-        found = []
-        for channel in np.argsort(-sizes.max(axis=1), kind="stable")[: min(count, sizes.any(axis=1).sum())]:
-            output = sizes[channel].argmax()
-            curve = np.repeat(weights[channel, :, output], self.width)
-            place = encoder.channel_words(np.eye(1, len(sizes), channel)[0]) + encoder.layout.span(0, last)
-            agreement = curve[:: self.width] @ weights[channel]
-            term = Term(
-                f"{place}: match with the template of all {self.family}",
-                self.family,
-                float(importance * sizes[channel, output]),
-                agreement,
-            )
-            found.append(Shape(term, int(channel), 0, last, curve / np.abs(curve).max()))
+        """The weights make no shape, so these are the courses of what differs, at each place found."""
+        found, layout = [], encoder.layout
+        for place in encoder.findings.places[:count]:
+            for channel in strongest(place.pattern)[:1]:
+                where = f"{seen_on(place.pattern, layout)}, {layout.span(place.first, place.last)}"
+                words = f"{where.removeprefix(', ')}: {'height of the peak' if place.is_peak else 'level'}"
+                term = Term(words, self.family, place.importance, place.slopes)
+                found.append(Shape(term, int(channel), place.first, place.last, place.curve))
         return found
 
     def check(self, encoder: SignalEncoder) -> None:

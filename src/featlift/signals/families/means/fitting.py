@@ -1,18 +1,14 @@
-"""Ridge regression on the means of short windows, and on their slopes."""
+"""Ridge regression (Hoerl and Kennard 1970) on the means of short windows, and on their slopes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import idct
 
 from featlift.linear.ridge.spectral import fit_ridge
-from featlift.signals.block import moments
-from featlift.signals.families.means.block import MeanBlock, window_means
-from featlift.signals.families.rhythms.covariance import (
-    cosines,
-)
+from featlift.signals.families.means.block import MeanBlock, window_means, window_width
+from featlift.signals.frequencies import cosines, from_cosines
 from featlift.signals.training import SignalTraining
 from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
@@ -27,26 +23,21 @@ class WindowMeans(Family):
     most_windows_in_all: int = 2048
 
     def supports(self, training: SignalTraining) -> bool:
-        return training.can_compare
+        return training.can_compare and not training.is_spectrum  # Smoothed slopes do all that it does.
 
     def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
         signals, targets = training.inputs[training.linear_rows], training.targets[training.linear_rows]
-        _, channels, length = signals.shape
-        width = min(
-            length, -(-length // min(self.most_windows, max(1, self.most_windows_in_all // channels)))
-        )
-        windows = window_means(signals, width, length // width)
+        width = window_width(signals, self.most_windows, self.most_windows_in_all)
+        windows = window_means(signals, width)
+        _, channels, count = windows.shape
         waves = cosines(windows).reshape(len(signals), -1)
         # A ridge on the windows and on their slopes, each as large as the other, is one on scaled cosines.
-        sharpness = np.tile(np.sin(np.pi / 2 * np.arange(length // width) / (length // width)) ** 2, channels)
+        sharpness = np.tile(np.sin(np.pi / 2 * np.arange(count) / count) ** 2, channels)
         variances = waves.var(axis=0)
         gains = np.sqrt(
             1 + sharpness * variances.sum() / (variances @ sharpness + 1e-9 * variances.sum() or 1)
         )
         ridge = fit_ridge(waves * gains, targets, _PENALTIES)
-        weights = idct((ridge.weights.T * gains).reshape(-1, *windows.shape[1:]), norm="ortho")
-        means, spreads = moments(windows.reshape(len(signals), -1))
-        block = MeanBlock(
-            weights.reshape(len(weights), -1).T, means, spreads, width, means.reshape(channels, -1)
-        )
+        weights = from_cosines((ridge.weights.T * gains).reshape(-1, channels, count))
+        block = MeanBlock.of_filter(weights, windows, width)
         return [Candidate((block,), ridge.bias, ridge.held_out[: training.n_scored])]

@@ -1,4 +1,4 @@
-"""Ridge regression in the tangent space of each octave's covariances (Barachant et al. 2012)."""
+"""Filter-bank common spatial patterns (Ang et al. 2008), in the bands that a screen picks for each output."""
 
 from __future__ import annotations
 
@@ -6,62 +6,106 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featlift.linear.ridge.spectral import fit_ridge
+from featlift.losses.targets import Targets
 from featlift.parallel import thread_map
-from featlift.signals.block import moments
-from featlift.signals.encoder import equal_lengths
-from featlift.signals.families.rhythms.covariance import (
-    CovarianceBlock,
-    band_of,
-    cosines,
-    covariances,
-    log_entries,
-    summed_covariance,
-    whitening_of,
-)
+from featlift.signals.families.rhythms.bands import Band
+from featlift.signals.families.rhythms.block import BandBlock
+from featlift.signals.families.rhythms.csp import FLOOR, Sources, common_patterns
+from featlift.signals.families.rhythms.screen import BandScreen
 from featlift.signals.training import SignalTraining
 from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 
-_VALUES_PER_BATCH = 2**20
-
 
 @dataclass(frozen=True, kw_only=True)
-class Covariances(Family):
-    """One candidate for each octave, since most octaves hold only noise."""
+class Rhythms(Family):
+    """Bands and filters learn from the labels, so both are chosen again without each fold.
 
-    most_octaves: int = 7
-    least_cosines: int = 6
+    Attributes
+    ----------
+    channels : tuple of int
+        The fewest and the most channels that it is tried on.
+    bands, sources : int
+        The most bands for an output, and the most sources in each.
+    least_evidence : float
+        In standard deviations. A band counts by how far it is above this.
+    penalty : float
+        In rows. It is firm, since the filters have seen the rows that weigh them.
+    """
+
+    channels: tuple[int, int]
+    bands: int = 8
+    sources: int = 3
+    least_evidence: float = 2.5
+    penalty: float = 20.0
 
     def supports(self, training: SignalTraining) -> bool:
-        return training.can_compare and training.inputs.shape[1] > 1
+        return training.has_bands and self.channels[0] <= training.inputs.shape[1] <= self.channels[1]
 
     def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
-        signals, targets, length = (
-            training.inputs[: training.n_scored],
-            training.scored,
-            training.usual_length,
+        screen, targets = training.shared(BandScreen.of), training.scored
+        if screen.evidence[-1].max() <= self.least_evidence:
+            return []
+        chosen = np.argsort(-screen.evidence, axis=2, kind="stable")[..., : self.bands]
+        excess = np.take_along_axis(screen.evidence, chosen, 2) - self.least_evidence
+        excess[..., 0] = np.maximum(excess[..., 0], 0.01)
+        chosen[excess <= 0] = -1
+        sources = _sources_of(screen, chosen, training.fold_contrasts, self.sources)
+        emphasis = sources.strengths**2
+        emphasis *= (np.sqrt(excess.clip(0)) / (np.linalg.norm(emphasis, axis=3) + 1e-30))[..., None]
+        features, emphasis = (
+            part.reshape(*chosen.shape[:2], -1, *part.shape[4:]) for part in (sources.logs, emphasis)
         )
-        octaves = [
-            octave for octave in range(self.most_octaves) if length >> octave + 1 >= self.least_cosines
-        ]
-        batches = [
-            (rows, cosines(batch))
-            for rows, batch in equal_lengths(signals, _VALUES_PER_BATCH // signals.shape[1])
-        ]
+        weights, bias = _ridges(features, emphasis, training.fold_weights, targets, self.penalty)
+        scores = (weights[:, :, None] @ features)[:, :, 0] + bias[..., None]
+        held_out = scores[training.folds, :, np.arange(len(targets))]
+        whole = Sources(*(part[-1] for part in sources))
+        block = _block(screen, chosen[-1], whole, weights[-1].reshape(whole.strengths.shape))
+        return [Candidate((block,), bias[-1], training.excused(held_out))]
 
-        def fit_octave(octave: int) -> Candidate:
-            bands = [(rows, waves[..., band_of(waves.shape[2], octave)]) for rows, waves in batches]
-            total = np.sum([summed_covariance(band) for _, band in bands], axis=0)
-            spatial = whitening_of(total / len(signals))
-            features = np.empty((len(signals), len(spatial) * (len(spatial) + 1) // 2))
-            for rows, band in bands:
-                features[rows] = log_entries(covariances(spatial @ band))
-            ridge = fit_ridge(features, targets)
-            return Candidate(
-                (CovarianceBlock(ridge.weights, *moments(features), octave, spatial),),
-                ridge.bias,
-                ridge.held_out,
-            )
 
-        return thread_map(fit_octave, octaves)
+def _sources_of(screen: BandScreen, chosen: np.ndarray, contrasts: np.ndarray, count: int) -> Sources:
+    """Those of each of the (folds, outputs, bands) that are `chosen`, and zeros for a band of -1."""
+    bands = np.unique(chosen[chosen >= 0])
+    places = [np.nonzero(chosen == band) for band in bands]
+
+    def fit(band: int, place: tuple[np.ndarray, ...]) -> Sources:
+        first, stop = screen.edges[band]
+        return common_patterns(screen, first, stop, contrasts[place[:2]], count)
+
+    found = thread_map(lambda task: fit(*task), zip(bands, places, strict=True))
+    sources = Sources(*(np.zeros(chosen.shape + part.shape[1:]) for part in found[0]))
+    for place, parts in zip(places, found, strict=True):
+        for array, part in zip(sources, parts, strict=True):
+            array[place] = part
+    return sources
+
+
+def _ridges(
+    features: np.ndarray, emphasis: np.ndarray, row_weights: np.ndarray, targets: Targets, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for each fold and output, from its own (features, rows)."""
+    shares = (row_weights / row_weights.sum(axis=1, keepdims=True))[:, None, :, None]
+    means = features @ shares
+    centred = features - means
+    factors = emphasis / (np.linalg.norm(emphasis, axis=2, keepdims=True) + 1e-30)
+    factors /= np.sqrt(centred**2 @ shares)[..., 0] + 1e-6
+    centred *= factors[..., None]
+    weighted = centred * row_weights[:, None, None]
+    system = weighted @ centred.mT + penalty * np.eye(features.shape[2])
+    weights = np.linalg.solve(system, weighted @ targets.values.T[..., None])[..., 0] * factors
+    return weights, shares[:, 0, :, 0] @ targets.values - (weights * means[..., 0]).sum(axis=2)
+
+
+def _block(screen: BandScreen, chosen: np.ndarray, sources: Sources, weights: np.ndarray) -> BandBlock:
+    """From the (outputs, bands) that are `chosen`. A source has a weight for its own output alone."""
+    bands, columns, logs = [], [], []
+    for band in np.unique(chosen[chosen >= 0]):
+        place = np.nonzero(chosen == band)
+        filters, patterns, _, own = (np.concatenate(part[place]) for part in sources)
+        first, stop = screen.edges[band].tolist()
+        bands.append(Band(first, stop, len(screen.waves), filters, patterns, FLOOR))
+        columns += list(weights[place][..., None] * np.eye(len(chosen))[place[0], None])
+        logs.append(own)
+    features = np.vstack(logs)
+    return BandBlock(np.vstack(columns), features.mean(axis=1), features.std(axis=1), tuple(bands))

@@ -29,7 +29,7 @@ _ROWS_PER_TASK = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class ProbePool:
     """The shares and peaks of the `banks`, and then each of the `plain` probes at each of its places."""
 
     template: Probe
@@ -37,7 +37,7 @@ class Candidates:
     plain: tuple[tuple[Probe, np.ndarray], ...]
 
     @classmethod
-    def drawn(cls, training: SignalTraining, channel: int, rng: np.random.Generator) -> Candidates:
+    def drawn(cls, training: SignalTraining, channel: int, rng: np.random.Generator) -> ProbePool:
         encoder, traces, length = training.encoder, training.inputs[:, channel, None], training.usual_length
         centre, unit = float(encoder.centre[channel]), float(1 / encoder.gain[channel])
         template = Probe(channel, VALUE, 1, 1, (1,), 0, 1, encoder.any_length, centre, unit)
@@ -85,9 +85,9 @@ class Candidates:
         self, interval: int, bank: int, is_peak: int, shape: int, *, example: np.ndarray
     ) -> Probe:
         banks, (first, stop) = self.banks, INTERVALS[interval]
-        source, scale, width = (int(array[bank]) for array in (banks.sources, banks.scales, banks.widths))
+        order, scale, width = (int(array[bank]) for array in (banks.orders, banks.scales, banks.widths))
         taps = tuple(trimmed(banks.taps[bank, shape].tolist()))
-        probe = replace(self.template, source=source, scale=scale, width=width, taps=taps)
+        probe = replace(self.template, order=order, scale=scale, width=width, taps=taps)
         probe = replace(probe, first=first, stop=stop, by_quarters=True)
         if not self.template.by_quarters:
             samples = probe.interval(example.shape[2])

@@ -1,0 +1,1 @@
+"""`SignalClassifier` and `SignalRegressor`, and what they share."""

@@ -1,0 +1,1 @@
+"""Quantiles of intervals, of a signal, its slopes and its spectrum."""

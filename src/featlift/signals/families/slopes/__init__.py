@@ -1,0 +1,1 @@
+"""Smoothed slopes of spectra, and their products."""
