@@ -138,15 +138,11 @@ def _estimator(data: TrainingData, options: TrainingOptions) -> Any:
     settings: dict[str, Any] = {"max_terms": options.main.max_terms, "device": options.resources.device}
     settings["random_state"] = options.model.seed
     if data.is_signals:
-        require(
-            not data.is_regression,
-            "Signals can be classified, but not regressed. Give --task classification.",
-        )
         require(not options.resources.memory, "--memory is for tables; signals are read whole.")
         require(options.model.interactions is None, "--interactions is for tables.")
         has_signs = options.model.increasing or options.model.decreasing
         require(not has_signs, "--increasing and --decreasing are for tables.")
-        return featlift.SignalClassifier(**settings)
+        return (featlift.SignalRegressor if data.is_regression else featlift.SignalClassifier)(**settings)
     settings |= {"interactions": options.model.interactions, "monotonic_cst": _signs(data, options)}
     if options.resources.memory:
         settings["memory"] = options.resources.memory

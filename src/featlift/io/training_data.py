@@ -61,7 +61,6 @@ def read_training_data(
         return TrainingData(path, rows, True, is_regression, account, reading)
     is_table = _is_table(path, request)
     is_signals = request.signals or not is_table
-    require(not (is_signals and request.task == REGRESSION), "Signals can be classified, but not regressed.")
     if is_signals:
         _refuse_for_signals(request)
         require(
@@ -70,8 +69,8 @@ def read_training_data(
             f"{option('recording_column')} or {option('length')}.",
         )
     if not is_table:
-        rows, account = read_cut_signals(path, request)
-        return TrainingData(path, rows, True, False, account, Reading(request.target))
+        rows, is_regression, account = read_cut_signals(path, request)
+        return TrainingData(path, rows, True, is_regression, account, Reading(request.target))
     if not request.target:
         with naming(path):
             names = listed(TableFile(path, request.options).names, 30)

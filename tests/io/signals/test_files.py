@@ -131,7 +131,6 @@ def test_epochs_bring_event_names_and_metadata_but_no_stimulus_channel(tmp_path)
         ("a.ts", TS.replace("@data\n", ""), "before @data"),
         ("a.ts", TS.replace("9,10", "9"), "line 6 differ in length"),
         ("a.ts", TS.replace(":down", ""), "does not list"),
-        ("a.ts", "@targetLabel true\n@data\n1,2:0.5\n", "numeric target"),
         ("a.ts", STAMPED.replace("(4,2)", "(2,2)"), "line 4 are repeated"),
         ("a.ts", STAMPED.replace("(6,3)", "(7,3)"), "line 4 are uneven"),
         ("a.ts", STAMPED.replace("(6,3)", "(6e12,3)"), "line 4 are uneven"),
@@ -175,3 +174,9 @@ def test_damaged_files_are_read_or_refused_and_nothing_else(read, name, content)
         except InputError:
             refused += 1
     assert refused > 25
+
+
+def test_a_ts_file_can_say_that_its_target_is_a_number(read):
+    file = read("a.ts", "@targetLabel true\n@data\n1,2:0.5\n3,4:2\n")
+    assert file.is_numeric and list(map(float, file.labels)) == [0.5, 2]
+    assert not read("a.ts", TS).is_numeric

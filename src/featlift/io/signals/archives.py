@@ -112,8 +112,7 @@ def read_ts(path: Path) -> SignalFile:
             break
         header[key.lower()] = values
     switched_on = {key for key, values in header.items() if values and values[0].lower() == "true"}
-    require("@targetlabel" not in switched_on, "The file holds a numeric target, not classes.")
-    has_labels, has_stamps = "@classlabel" in switched_on, "@timestamps" in switched_on
+    has_labels, has_stamps = bool({"@classlabel", "@targetlabel"} & switched_on), "@timestamps" in switched_on
     declared = {_folded(word) for word in header.get("@classlabel", [])[1:]}
     words, rows, stamped = [], [], []
     for number, line in lines:
@@ -130,8 +129,9 @@ def read_ts(path: Path) -> SignalFile:
         require(len(set(map(len, samples))) == 1, f"The channels on line {number} differ in length.")
         rows.append(np.stack(samples) if len(samples) > 1 else samples[0])
     require(rows or stamped, "The file holds no signals after @data.")
+    signals = on_one_grid(stamped) if has_stamps else as_signals(rows)
     return SignalFile(
-        on_one_grid(stamped) if has_stamps else as_signals(rows), _labels(words) if has_labels else None
+        signals, _labels(words) if has_labels else None, is_numeric="@targetlabel" in switched_on
     )
 
 

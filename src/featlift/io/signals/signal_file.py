@@ -18,6 +18,7 @@ class SignalFile:
     signals: Signals
     labels: np.ndarray | None
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
+    is_numeric: bool = False  # The file says that its labels are a quantity.
 
     @classmethod
     def of_epochs(cls, signals: Signals, metadata: Any) -> SignalFile:

@@ -16,18 +16,21 @@ from featlift.io.signals.signal_file import SignalFile
 from featlift.io.tables.account import classes_account, groups_account
 from featlift.io.tables.reading import Reading
 from featlift.io.tables.request import Request, Rows
-from featlift.io.tables.target import Target
+from featlift.io.tables.target import CLASSIFICATION, REGRESSION, Target, are_class_numbers, is_quantity
 from featlift.signals.recordings.grouping import can_be_left_out
 from featlift.signals.recordings.placing import no_labels_message
 from featlift.signals.recordings.recording import Choices
 from featlift.signals.recordings.roles import RECORDING_WORDS, SUBJECT_WORDS, named_columns
 from featlift.signals.recordings.windows import WindowSet
+from featlift.tables.schema.inference import infer_column
+from featlift.tables.schema.spelling import Spelling
+from featlift.training.labels import refuse_rows
 
 _RECORDING, _SUBJECT = "recording", "subject"
 
 
-def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]:
-    """A signal file's or a folder's."""
+def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, bool, list[str]]:
+    """A signal file's or a folder's, whether their target is a number, and the account."""
     require(
         not (request.drop or request.categorical or request.numeric),
         f"{path} has no columns for {option('drop')}, "
@@ -39,6 +42,8 @@ def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]
         y = file.labels if means_labels else file.column(request.target)
         require(y is not None, "It holds no labels to learn from.")
         assert y is not None
+        task = request.task or (REGRESSION if file.is_numeric and means_labels else "")
+        y, is_regression = _numbers_or_classes(y, task)
         grouping = request.groups or _default_grouping(file, request.target, y)
         groups = file.column(grouping) if grouping else None
         weights = file.column(request.weights) if request.weights else None
@@ -46,14 +51,34 @@ def read_cut_signals(path: PathLike, request: Request) -> tuple[Rows, list[str]]
     layout = file.signals.layout
     account = [
         f"{path}: {len(y):,} signals, {layout.n_channels:,} channel(s), up to {layout.n_times:,} samples.",
-        f"Task: classification, {classes_account(y)}.",
+        _task_account(y, is_regression),
         *groups_account(grouping, groups),
     ]
     if layout.channels:
         account.append(f"Channels: {listed(layout.channels)}.")
-    if groups is None and (others := [name for name, own in file.annotations.items() if own is not y]):
+    others = [name for name, own in file.annotations.items() if name != request.target and own is not y]
+    if groups is None and others:
         account.append(f"The file also holds {listed(others)}. Keep those together with {option('groups')}.")
-    return Rows(file.signals, y, groups, weights, by=by), account
+    return Rows(file.signals, y, groups, weights, by=by), is_regression, account
+
+
+def _numbers_or_classes(y: np.ndarray, task: str) -> tuple[np.ndarray, bool]:
+    """With no `task`, many distinct numbers mean regression, as in a table, unless they number classes."""
+    cells = pa.array(list(map(str, y[~pd.isna(y)])), pa.string())
+    if task == CLASSIFICATION or (not task and are_class_numbers(cells)):
+        return y, False
+    if not task and not is_quantity(infer_column("y", cells, Spelling(), is_typed=False), cells, Spelling()):
+        return y, False
+    numbers = pd.to_numeric(y, errors="coerce").astype(np.float64)
+    refuse_rows(~np.isfinite(numbers), "not a number, which regression needs", "The label")
+    return numbers, True
+
+
+def _task_account(y: np.ndarray, is_regression: bool) -> str:
+    if not is_regression:
+        return f"Task: classification, {classes_account(y)}."
+    cure = option("task", CLASSIFICATION)
+    return f"Task: regression, from {y.min():.6g} to {y.max():.6g}. For classes, give {cure}."
 
 
 def _default_grouping(file: SignalFile, target: str, y: np.ndarray) -> str:
@@ -95,12 +120,7 @@ def read_windows(path: PathLike, request: Request, cut: CutRequest) -> tuple[Row
         assert signals.labels is not None
         y, is_regression = _typed(signals.labels, source)
     groups = signals.groups_or(None)
-    task = (
-        f"regression, from {y.min():.6g} to {y.max():.6g}"
-        if is_regression
-        else f"classification, {classes_account(y)}"
-    )
-    account = [*_windows_account(path, source, windows, len(y)), f"Task: {task}."]
+    account = [*_windows_account(path, source, windows, len(y)), _task_account(y, is_regression)]
     if groups is not None:
         account.append(f"Groups: {len(pd.unique(groups)):,}, by {windows.grouping}.")
     reading = source.table.reading if source.table else Reading(request.target)

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -50,7 +51,7 @@ class Target:
                 task != REGRESSION and not (is_open and len(cells.unique()) > MOST_NUMERIC_CLASSES),
                 f"Target {name!r} holds dates or times. Make it a number, such as days from a start.",
             )
-        if task == REGRESSION or (is_open and _is_quantity(column, cells, spelling)):
+        if task == REGRESSION or (is_open and is_quantity(column, cells, spelling)):
             return cls(name, replace(column, kind="number", categories=()))
         labels = sorted(set(map(tidy, factorize(cells, name)[1])))
         if not as_typed:
@@ -96,6 +97,13 @@ def read_exposures(
     return exposures
 
 
+def are_class_numbers(cells: pa.Array) -> bool:
+    """Whether they run from 0 or 1 with none missing, and repeat, as archives of signals number classes."""
+    numbers = pd.to_numeric(cells.unique().to_pandas(), errors="coerce").sort_values().to_numpy()
+    is_run = any(np.array_equal(numbers, np.arange(len(numbers)) + first) for first in (0, 1))
+    return is_run and len(numbers) <= len(cells) / 2
+
+
 def has_no_value(cells: pa.Array, gaps: Collection[str] = GAPS) -> np.ndarray:
     is_null = np.asarray(pc.is_null(cells, nan_is_null=True))
     if cells.type != pa.string() or not gaps:
@@ -106,7 +114,7 @@ def has_no_value(cells: pa.Array, gaps: Collection[str] = GAPS) -> np.ndarray:
     return is_null | np.asarray(pc.is_in(cells, pa.array(spelled))) if spelled else is_null
 
 
-def _is_quantity(column: Column, cells: pa.Array, spelling: Spelling) -> bool:
+def is_quantity(column: Column, cells: pa.Array, spelling: Spelling) -> bool:
     if column.kind != "number":
         return False
     distinct = without_gaps(as_text(cells.unique()[:_COUNTED_VALUES], column.name))

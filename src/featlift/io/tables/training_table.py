@@ -22,7 +22,7 @@ from featlift.io.tables.request import Request, Rows
 from featlift.io.tables.screening import counts_rows, giveaways
 from featlift.io.tables.signal_rows import require_one_signal_a_row, require_only_samples
 from featlift.io.tables.table_file import TableFile
-from featlift.io.tables.target import CLASSIFICATION, REGRESSION, Target
+from featlift.io.tables.target import CLASSIFICATION, REGRESSION, Target, are_class_numbers
 from featlift.tables.constraints import time_place
 from featlift.tables.schema.columns import Column
 from featlift.tables.schema.encoder import TableEncoder
@@ -117,7 +117,8 @@ class TrainingTable(LabelledTable):
 
     def _decide_outcome(self, cells: Cells) -> Cells:
         place, request = self.roles["target"], self.request
-        task = request.task or (CLASSIFICATION if request.signals else "")
+        is_numbered = request.signals and are_class_numbers(cells.columns[place])
+        task = request.task or (CLASSIFICATION if is_numbered else "")
         task = REGRESSION if request.loss or request.event else task
         self.target = Target.of(
             self.name_of("target"), cells.columns[place], self.spelling, task, self._as_typed
