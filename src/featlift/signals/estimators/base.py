@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 from itertools import chain, zip_longest
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,9 @@ from featlift.signals.spatial import strongest
 from featlift.signals.training import SignalTraining
 from featlift.training.labels import row_weights
 from featlift.training.outcomes import Outcome
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _SHAPE_COLUMNS = ["feature", "family", "importance", "favours", "channel", "first", "last", "curve"]
 _RHYTHM_COLUMNS = ["low", "high", "importance", "channels", "favours", "pattern"]
@@ -68,7 +71,8 @@ class SignalEstimator(BlockEstimator):
         X : array-like, DataFrame, list or mne.Epochs
             Of shape (n_signals, n_times) or (n_signals, n_channels, n_times). In a list, lengths may differ.
         y : array-like of shape (n_signals,), optional
-            Each signal's class or number. For classes, epochs bring their events as the default.
+            Each signal's class or number. By default the labels that windows bring, or for classes the events
+            of epochs.
         sample_weight : array-like of shape (n_signals,), optional
             How much each signal counts.
         groups : array-like of shape (n_signals,), optional
@@ -117,6 +121,13 @@ class SignalEstimator(BlockEstimator):
             `feature`, `family` and `importance` are as in `describe()`. `curve` holds one value a sample, at
             most 1 in size. It is looked for between the samples `first` and `last` of the `channel`. A larger
             feature `favours` a class, or a "higher" or "lower" number.
+
+        Examples
+        --------
+        >>> from featlift import SignalClassifier
+        >>> from featlift.datasets import make_cylinder_bell_funnel
+        >>> len(SignalClassifier().fit(*make_cylinder_bell_funnel(60)).shapes(2))
+        2
         """
         require_count("count", count)
         model, names = self._fitted, self._fitted.encoder.layout.channel_names
@@ -152,12 +163,20 @@ class SignalEstimator(BlockEstimator):
         ----------
         S. Haufe et al., *On the interpretation of weight vectors of linear models in multivariate
         neuroimaging*, NeuroImage 87, 2014.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from featlift import SignalClassifier
+        >>> rng, y = np.random.default_rng(0), np.arange(60) % 2
+        >>> X = rng.normal(size=(60, 2, 200))
+        >>> X[y == 1, 0] += np.sin(2 * np.pi * (12 * np.arange(200) / 100 + rng.random((30, 1))))
+        >>> band = SignalClassifier().fit(X, y, sfreq=100, channels=["C3", "C4"]).rhythms().iloc[0]
+        >>> bool(band.low < 12 < band.high), band.channels, int(band.favours)
+        (True, ['C3'], 1)
         """
         require_count("count", count)
-        model, layout = self._fitted, self._fitted.encoder.layout
-        found: list[Rhythm] = list(model.encoder.findings.rhythms)
-        if not model.encoder.findings.count:
-            found = [rhythm for block in model.blocks for rhythm in block.rhythms(model.encoder)]
+        layout = self._fitted.encoder.layout
         rows = [
             (
                 *Frequencies(rhythm.low, rhythm.high).in_unit(layout),
@@ -166,9 +185,38 @@ class SignalEstimator(BlockEstimator):
                 self._favoured(rhythm.slopes),
                 rhythm.pattern.copy(),
             )
-            for rhythm in sorted(found, key=lambda rhythm: -rhythm.importance)[:count]
+            for rhythm in self._rhythms()[:count]
         ]
         return pd.DataFrame(rows, columns=_RHYTHM_COLUMNS).astype(dict.fromkeys(_RHYTHM_COLUMNS[:3], float))
+
+    def plot_patterns(self, count: int = 6) -> Figure:
+        """Draw how strongly each channel sees the rhythms and places that drive the score.
+
+        Each is a scalp map if MNE is installed and knows the channels' positions, and otherwise bars.
+
+        Parameters
+        ----------
+        count : int, default=6
+            The most panels.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A panel for each, the most important first.
+        """
+        from featlift.signals.findings.plots import plot_findings
+
+        require_count("count", count)
+        found = [*self._rhythms(), *self._fitted.encoder.findings.places]
+        return plot_findings(sorted(found, key=lambda finding: -finding.importance)[:count], self._fitted)
+
+    def _rhythms(self) -> list[Rhythm]:
+        """A model that was not measured on held-out signals, as a small one is not, has those it weighs."""
+        encoder = self._fitted.encoder
+        if encoder.findings.count:
+            return list(encoder.findings.rhythms)
+        weighed = [rhythm for block in self._fitted.blocks for rhythm in block.rhythms(encoder)]
+        return sorted(weighed, key=lambda rhythm: -rhythm.importance)
 
     def _favoured(self, slopes: Any) -> Any:
         names = ("lower", "higher") if self._fitted.classes is None else self._fitted.classes

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from featlift.errors import require
 from featlift.losses.targets import Targets
 from featlift.model.model import Model
 from featlift.signals.estimators.base import SignalEstimator
+from featlift.signals.events import labelled_like
 from featlift.signals.layout import Signals
+from featlift.signals.recordings.placing import no_labels_message
 from featlift.training.outcomes import Numbers, Outcome
 
 
@@ -65,7 +68,32 @@ class SignalRegressor(RegressorMixin, SignalEstimator):
     def _learned(
         self, X: Any, signals: Signals, y: Any, counts: np.ndarray, groups: Any
     ) -> tuple[Signals, Outcome, Targets]:
-        return signals, *Numbers().learned(y, counts, groups)
+        require(len(signals) > 1, "A regressor needs more than one sample to learn from.")
+        if y is None and signals.layout.cutting is not None:  # Windows bring numbers; epochs only events.
+            require(signals.labels is not None, no_labels_message())
+            y = signals.labels
+        return signals, *Numbers().learned(y, counts, signals.groups_or(groups))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Measure R².
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, list or mne.Epochs
+            Signals like those of training.
+        y : array-like of shape (n_signals,), optional
+            Their numbers. By default those that windows or recordings bring.
+        sample_weight : array-like of shape (n_signals,), optional
+            How much each signal counts.
+
+        Returns
+        -------
+        float
+            The share of the variance that the predictions explain.
+        """
+        if y is None and self._fitted.encoder.layout.cutting is not None:
+            X, y = labelled_like(X, y, self._fitted)
+        return super().score(X, y, sample_weight)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Give bounds that hold a share of new outcomes, from the errors on held-out training signals.

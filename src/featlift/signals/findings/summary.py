@@ -15,7 +15,7 @@ from featlift.signals.spatial import seen_on
 
 _MOST_SMALL, _SHOWN = 500, 6
 _NO_FEATURE = "No feature was earned: none beat a constant on signals that it had not seen."
-_NOTHING = "No place, channel or frequency is worth naming."
+NOTHING = "No place, channel or frequency is worth naming."
 
 
 def summary_lines(model: Any, findings: Findings) -> list[str]:
@@ -36,7 +36,7 @@ def _measured(model: Any, findings: Findings) -> list[str]:
         return ["It was not measured on held-out signals. explain() shows where it looks in new ones."]
     tried = f"On {findings.count:,} training signals, each scored by a fit that had not seen it,"
     if not findings.has_skill:
-        return [f"{tried} it did no better than chance could.", _NOTHING]
+        return [f"{tried} it did no better than chance could.", NOTHING]
     score, baseline = findings.score, findings.baseline
     if model.classes is None:
         skill = f"its error (RMSE) was about {score:.3g}, against {baseline:.3g} for the mean."

@@ -36,18 +36,48 @@ class DiscriminativeLifting(ModelEstimator):
 
     Parameters
     ----------
-    window : the number of coarse values that a classifier reads.
-    levels : the number of times that the signal is halved.
-    nu : the weight of the training errors against the penalty.
-    variant : "regularized" learns the even sample's weight; "unregularized" fixes it at 1.
-    degree : make the details zero for every polynomial up to this degree.
-    ndim : 2 for images, (n, height, width) or (n, channels, height, width).
-    kernel : "linear", "quadratic" or "gaussian".
-    class_weight : None, "balanced" or a dict by class.
-    n_jobs : the number of threads; None for all that are allowed.
+    window : int or list, default=4
+        The number of coarse values that a classifier reads. Like `nu` and `degree`, it may be a list with an
+        entry for each level. An entry is one value, or an array with one for each of the level's positions.
+    levels : int, default=3
+        The number of times that the signal is halved.
+    nu : float or list, default=1.0
+        The weight of the training errors against the penalty.
+    variant : {"regularized", "unregularized"}, default="regularized"
+        Whether the even sample's weight is learned, or fixed at 1.
+    degree : int or list, optional
+        Make the details zero for every polynomial up to this degree.
+    ndim : {1, 2}, default=1
+        2 for images, of shape (n, height, width) or (n, channels, height, width).
+    kernel : {"linear", "quadratic", "gaussian"}, default="linear"
+        The kernel of the local classifiers.
+    class_weight : dict or "balanced", optional
+        Weights by class.
+    n_jobs : int, optional
+        The number of threads. By default all that are allowed.
 
-    `window`, `nu` and `degree` are each one value, or a list with an entry for each level. An
-    entry is one value, or an array with a value for each of the level's positions.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes.
+    coefficients_ : DataFrame
+        Each output's contest, channel, level, position, support and leave-one-out error.
+    analysis_basis_, synthesis_basis_ : ndarray of shape (n_coefficients, n_samples)
+        The filters that give the coefficients, and the patterns that give back the signal.
+
+    References
+    ----------
+    W. Jakuczun, *Classifying Signals With Local Classifiers*.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from featlift import DiscriminativeLifting
+    >>> from featlift.datasets import make_waveform
+    >>> X, y = make_waveform(90)
+    >>> lifting = DiscriminativeLifting().fit(X, y == 0)
+    >>> np.allclose(lifting.inverse_transform(lifting.transform(X)), X)
+    True
     """
 
     model_: LiftingModel
@@ -86,26 +116,44 @@ class DiscriminativeLifting(ModelEstimator):
         sfreq: float | None = None,
         axis_name: str | None = None,
     ) -> Self:
-        """Learn the local classifiers. The arguments are those of `SignalClassifier.fit`."""
+        """Learn the local classifiers.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, list or mne.Epochs
+            Signals of one length, or images.
+        y : array-like of shape (n_signals,), optional
+            Their classes. By default those that `X` brings.
+        sample_weight : array-like of shape (n_signals,), optional
+            How much each signal counts.
+        times : array-like of shape (n_times,), optional
+            Each sample's place on the axis.
+        channels : list of str, optional
+            The channels' names.
+        sfreq : float, optional
+            The sampling rate in Hz, in place of `times`.
+        axis_name : str, optional
+            The name and unit of an axis that is not time.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._working():
             axes = {"times": times, "channels": channels, "sfreq": sfreq, "axis_name": axis_name}
             given, image_shape = signals_or_images(X, self.ndim, **axes)
             given, outcome, targets = signal_targets(X, given, y, sample_weight, self.class_weight)
             classes = outcome.classes
             encoder, signals = GridEncoder.fitted(given, image_shape)
-            plans, codes, every_sides = (
-                plans_for(encoder, self),
-                targets.codes,
-                subproblem_sides(len(classes)),
-            )
+            plans, every_sides = plans_for(encoder, self), subproblem_sides(len(classes))
 
             def fit_subproblem(index: int) -> Lifting:
                 progress.advance("lifting", index, len(every_sides))
                 sides = every_sides[index]
                 # One class against many would otherwise lose everywhere.
-                subproblem = BinarySubproblem.between(
-                    sides, codes, targets.weights, balanced=(sides < 0).sum() > 1
-                )
+                is_lopsided = (sides < 0).sum() > 1
+                subproblem = BinarySubproblem.between(sides, targets.codes, targets.weights, is_lopsided)
                 along = fit_stage(signals, subproblem, plans[0])
                 if not encoder.is_image:
                     return Lifting(along)
@@ -119,7 +167,18 @@ class DiscriminativeLifting(ModelEstimator):
         return self
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """The signals or images that have these coefficients, in the shape and unit of the training data."""
+        """Give back the signals or images that have these coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_signals, n_coefficients)
+            What `transform` gives.
+
+        Returns
+        -------
+        ndarray
+            In the shape and unit of the training data.
+        """
         count = self._fitted.size * len(self.model_.liftings)
         coefficients = check_array(X, dtype=np.float64)
         given = coefficients.shape[1]
@@ -169,11 +228,27 @@ class DiscriminativeLifting(ModelEstimator):
     def plot(
         self, kind: str = "levels", X: Any = None, y: Any = None, *, contest: int = 0, channel: int | str = 0
     ) -> Figure:
-        """One of the paper's figures, for one contest (a pair of classes) and channel.
+        """Draw one of the paper's figures.
 
-        "examples" shows some signals of `X` by class `y`. "levels" shows each coefficient's error,
-        with the coarse signals and the error on `X` where it is given. "bases" shows each level's
-        best basis vectors, and "supports" the samples that each vector touches.
+        Parameters
+        ----------
+        kind : {"levels", "examples", "bases", "supports"}, default="levels"
+            "levels" shows each coefficient's error, with the coarse signals and the error on `X` where it is
+            given. "examples" shows some signals of `X` by class. "bases" shows each level's best basis
+            vectors, and "supports" the samples that each vector touches.
+        X : array-like, optional
+            Signals to show.
+        y : array-like of shape (n_signals,), optional
+            Their classes.
+        contest : int, default=0
+            The pair of classes, numbered as in `coefficients_`.
+        channel : int or str, default=0
+            The channel's number or name.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
         """
         from featlift.signals.lifting.plots import plot_lifting
 

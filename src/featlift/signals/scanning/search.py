@@ -20,6 +20,7 @@ from featlift.signals.training import SignalTraining
 _LEVEL = 0.01
 # Of the importance of a band an octave or more wide: a place on its channel with this much accounts for it.
 _ACCOUNTS_FOR = 0.8
+_NARROWNESS = 0.15
 
 
 def measure_findings(training: SignalTraining, held_out: np.ndarray) -> Findings:
@@ -63,13 +64,18 @@ def _tested(leads: list[Lead], scores: np.ndarray, targets: Targets) -> list[Pla
             values = centred(lead.values, targets)
             slopes = targets.mean(values[:, None] * scores) / np.sqrt(targets.mean(values**2))
             found += [lead.finding(slopes)] * bool(strength * slopes[lead.output] > 0)
-    found.sort(key=lambda finding: -finding.importance)
-    return [
-        finding
-        for rank, finding in enumerate(found)
-        if not any(_repeats(finding, earlier) for earlier in found[:rank])
-        and not any(_is_power_of(finding, other) for other in found)
-    ]
+    kept: list[Place | Rhythm] = []
+    for finding in sorted(found, key=_merit, reverse=True):
+        is_repeat = any(_repeats(finding, earlier) for earlier in kept)
+        if not is_repeat and not any(_is_power_of(finding, other) for other in found):
+            kept.append(finding)
+    return sorted(kept, key=lambda finding: -finding.importance)
+
+
+def _merit(finding: Place | Rhythm) -> float:
+    """Of two bands that do about as well, the narrower says more."""
+    width = finding.high - finding.low if isinstance(finding, Rhythm) else 1
+    return finding.importance * width**-_NARROWNESS
 
 
 def _repeats(finding: Place | Rhythm, earlier: Place | Rhythm) -> bool:

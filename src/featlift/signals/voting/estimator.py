@@ -36,14 +36,56 @@ class LocalVotingClassifier(EventClassifier):
 
     Parameters
     ----------
-    n_coefficients : the number of local classifiers for each binary subproblem.
-    combine : "vote" takes those with the least leave-one-out error and counts their signs, as the
-        paper does. "blend" learns sparse non-negative weights for their scores, which is multiple
-        kernel learning with one kernel for each window.
-    window, levels, nu, variant, degree, ndim, kernel : as in `DiscriminativeLifting`.
-    class_weight : None, "balanced" or a dict by class.
-    random_state : the seed of the folds that calibrate the probabilities.
-    n_jobs : the number of threads; None for all that are allowed.
+    n_coefficients : int, default=15
+        The number of local classifiers for each binary subproblem.
+    combine : {"vote", "blend"}, default="vote"
+        "vote" takes those with the least leave-one-out error and counts their signs, as the paper does.
+        "blend" learns sparse non-negative weights for their scores, which is multiple kernel learning with
+        one kernel for each window.
+    window : int or list, default=4
+        The number of coarse values that a classifier reads. It and the next five are as in
+        `DiscriminativeLifting`.
+    levels : int, default=3
+        The number of times that the signal is halved.
+    nu : float or list, default=1.0
+        The weight of the training errors against the penalty.
+    variant : {"regularized", "unregularized"}, default="regularized"
+        Whether the even sample's weight is learned, or fixed at 1.
+    degree : int or list, optional
+        Make the details zero for every polynomial up to this degree.
+    ndim : {1, 2}, default=1
+        2 for images.
+    kernel : {"linear", "quadratic", "gaussian"}, default="linear"
+        The kernel of the local classifiers.
+    class_weight : dict or "balanced", optional
+        Weights by class.
+    random_state : int, Generator or None, default=0
+        The seed of the folds that calibrate the probabilities.
+    n_jobs : int, optional
+        The number of threads. By default all that are allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in the order of `predict_proba`.
+    event_id_ : dict
+        Their names, if they are MNE's events.
+    weights_ : ndarray of shape (n_features, n_outputs)
+        The score is ``transform(X) @ weights_ + intercept_``.
+    intercept_ : ndarray of shape (n_outputs,)
+        The score of a tied vote.
+
+    References
+    ----------
+    W. Jakuczun, *Classifying Signals With Local Classifiers*.
+
+    Examples
+    --------
+    >>> from featlift import LocalVotingClassifier
+    >>> from featlift.datasets import make_waveform
+    >>> X, y = make_waveform(400)
+    >>> LocalVotingClassifier().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.75
+    True
     """
 
     def __init__(
@@ -87,7 +129,32 @@ class LocalVotingClassifier(EventClassifier):
         sfreq: float | None = None,
         axis_name: str | None = None,
     ) -> Self:
-        """Choose the voters. The signals of one of the `groups` are left out together in calibration."""
+        """Choose the voters.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, list or mne.Epochs
+            Signals of one length, or images.
+        y : array-like of shape (n_signals,), optional
+            Their classes. By default those that `X` brings.
+        sample_weight : array-like of shape (n_signals,), optional
+            How much each signal counts.
+        groups : array-like of shape (n_signals,), optional
+            Marks the signals that are left out together in calibration.
+        times : array-like of shape (n_times,), optional
+            Each sample's place on the axis.
+        channels : list of str, optional
+            The channels' names.
+        sfreq : float, optional
+            The sampling rate in Hz, in place of `times`.
+        axis_name : str, optional
+            The name and unit of an axis that is not time.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         require_count("n_coefficients", self.n_coefficients)
         require(
             self.combine in _COMBINATIONS, f"combine must be one of {_COMBINATIONS}, not {self.combine!r}."

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from featlift.errors import require
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.families.means.block import MeanBlock
-
-# As a share of the spectrum: the reach of the smoothing that leaves only its baseline.
-_BASELINE = 0.03
 
 
 def standardised(windows: np.ndarray) -> np.ndarray:
@@ -33,6 +29,8 @@ class SlopeBlock(MeanBlock):
 
     Slopes are linear, so theirs are folded into the windows' weights. `axes` is (views, components, windows).
     A component is held within its `bounds`, (2, views, components), as a product would run away beyond them.
+    `swings` are the (swings, windows) unit directions in which the spectra vary most, such as their baseline,
+    and `swing_sizes` says how many times more than in any other.
     """
 
     family = "smoothed slopes"
@@ -40,6 +38,8 @@ class SlopeBlock(MeanBlock):
     is_standardised: bool
     axes: np.ndarray
     bounds: np.ndarray
+    swings: np.ndarray
+    swing_sizes: np.ndarray
 
     def windows(self, signals: np.ndarray) -> np.ndarray:
         windows = super().windows(signals)
@@ -59,11 +59,9 @@ class SlopeBlock(MeanBlock):
     def shares(self, signals: np.ndarray) -> np.ndarray:
         """A product is shared equally between its two components, and those are sums over the windows.
 
-        A baseline would add to one window what it takes from the next. Smoothing the weights in its place
-        gives the same sum without that.
+        A baseline would add to one window what it takes from the next. So the spectrum is whitened, and the
+        weights take up the inverse, which leaves the sum as it is (Zuber and Strimmer 2011).
         """
-        from scipy.ndimage import gaussian_filter1d
-
         windows, count = self.windows(signals), self.average.size
         free = self._components(windows)
         bounded, (views, size, _) = free.clip(*self.bounds), self.axes.shape
@@ -74,12 +72,15 @@ class SlopeBlock(MeanBlock):
         slopes = np.einsum("nva,vabk->nvbk", bounded, forms + forms.swapaxes(1, 2)) / 2
         slopes *= np.divide(bounded, free, out=np.ones_like(free), where=free != 0)[..., None]
         gains = self.weights[:count] + np.tensordot(slopes, self.axes, ((1, 2), (0, 1))).mT
-        deviations = (windows[:, 0] - self.average)[..., None]
-        smooth = partial(gaussian_filter1d, sigma=_BASELINE * count, axis=1)
-        parts = (gains * (deviations - smooth(deviations)) + smooth(gains) * deviations) / self.width
+        whitened = self._stretched((windows[:, 0] - self.average)[..., None], 1 / self.swing_sizes)
+        parts = self._stretched(gains, self.swing_sizes) * whitened / self.width
         values = np.zeros((*signals.shape, parts.shape[2]))
         values[:, 0, : count * self.width] = np.repeat(parts, self.width, axis=1)
         return values
+
+    def _stretched(self, values: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """(n, windows, outputs) values, with their part along each swing multiplied by its factor."""
+        return values + self.swings.T * (factors - 1) @ (self.swings @ values)
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
         views, size, _ = self.axes.shape
@@ -98,5 +99,6 @@ class SlopeBlock(MeanBlock):
         self._check_windows(encoder)
         views, size, count = self.axes.shape
         fits = self.average.shape == (1, count) and self.bounds.shape == (2, views, size)
-        require(fits and not encoder.any_length, "its slopes do not fit its signals")
+        has_swings = self.swings.shape == (*self.swing_sizes.shape, count) and (self.swing_sizes > 0).all()
+        require(fits and has_swings and not encoder.any_length, "its slopes do not fit its signals")
         self._require_count(count + views * size * (size + 1) // 2)

@@ -7,7 +7,7 @@ A view is the spectrum, as it is or standardised, or its first or second derivat
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ class SmoothedSlopes(Family):
         Multiplied components are held within this many times their range in training.
     sharpness, least_share : float
         A ridge's share goes with (least loss / its loss) to that power, and small shares are dropped.
+    swings : int
+        The most principal components that explanations whiten.
     """
 
     most_windows: int = 1024
@@ -63,6 +65,7 @@ class SmoothedSlopes(Family):
     reach: float = 1.5
     sharpness: float = 6.0
     least_share: float = 0.05
+    swings: int = 12
 
     def supports(self, training: SignalTraining) -> bool:
         return training.is_spectrum
@@ -74,24 +77,21 @@ class SmoothedSlopes(Family):
         spectra = {False: plain, True: standardised(plain)}
         count = plain.shape[2]
         slopes = [(1, 0), *((span, order) for span in self.spans if span < count for order in (1, 2))]
-        views = [
-            view
-            for is_standardised, windows in spectra.items()
-            for view in thread_map(
-                partial(self._view, is_standardised, _Basis.of(windows[:, 0]), targets), slopes
-            )
-        ]
+        bases = {is_standardised: _Basis.of(windows[:, 0]) for is_standardised, windows in spectra.items()}
+        views = thread_map(
+            lambda task: self._view(task[0], bases[task[0]], targets, task[1]), product(bases, slopes)
+        )
         losses = np.array([[ridge.loss + 1e-30 for ridge in view.ridges] for view in views])
         shares = (losses.min() / losses) ** self.sharpness
         shares[shares < self.least_share] = 0
         shares /= shares.sum()
         whole = Candidate((), np.zeros(1), np.zeros((training.n_scored, 1)))
         for is_standardised, windows in spectra.items():
-            own = [
-                pair for pair in zip(views, shares, strict=True) if pair[0].is_standardised == is_standardised
-            ]
-            if own := [(view, share) for view, share in own if share.any()]:
-                whole += _joined(own, windows, width)
+            pairs = zip(views, shares, strict=True)
+            if own := [
+                pair for pair in pairs if pair[1].any() and pair[0].is_standardised == is_standardised
+            ]:
+                whole += _joined(own, windows, width, bases[is_standardised].swings(self.swings))
         return [whole]
 
     def _view(self, is_standardised: bool, basis: _Basis, targets: Targets, slope: tuple[int, int]) -> _View:
@@ -129,6 +129,13 @@ class _Basis:
         sizes = np.sqrt(np.where(is_real, powers * powers.sum(), np.inf))
         return (vectors.T @ view / sizes[:, None]) @ derivative
 
+    def swings(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The leading principal axes, and their standard deviations over that of the next one."""
+        powers, vectors = (part[..., ::-1] for part in np.linalg.eigh(self.rows @ self.rows.T))
+        count = min(most, len(powers) // 4, max(0, int((powers > 1e-12 * powers[0]).sum()) - 1))
+        sizes = np.sqrt(powers[: count + 1].clip(1e-300))
+        return vectors[:, :count].T @ self.rows / sizes[:count, None], sizes[:count] / sizes[count]
+
 
 def savitzky_golay(length: int, span: int, order: int) -> Any:
     """The sparse matrix that gives a derivative of the parabola through each `span` of samples.
@@ -142,7 +149,12 @@ def savitzky_golay(length: int, span: int, order: int) -> Any:
     return diags_array(taps, offsets=range(span), shape=(length - span + 1, length)).tocsr()
 
 
-def _joined(views: list[tuple[_View, np.ndarray]], windows: np.ndarray, width: int) -> Candidate:
+def _joined(
+    views: list[tuple[_View, np.ndarray]],
+    windows: np.ndarray,
+    width: int,
+    swings: tuple[np.ndarray, np.ndarray],
+) -> Candidate:
     """The views of one preparation, each with its two ridges' shares, as one block."""
     average = windows.mean(axis=0)
     parts = [
@@ -160,15 +172,9 @@ def _joined(views: list[tuple[_View, np.ndarray]], windows: np.ndarray, width: i
     size = views[0][0].bounds.shape[1]
     axes = np.reshape([view.axes[:size] for view, _ in curved], (-1, size, average.size))
     bounds = np.reshape([view.bounds for view, _ in curved], (-1, 2, size)).swapaxes(0, 1).copy()
+    weights, is_standardised = np.vstack([linear, *products]), views[0][0].is_standardised
     block = SlopeBlock(
-        np.vstack([linear, *products]),
-        UNMEASURED,
-        UNMEASURED,
-        width,
-        average,
-        views[0][0].is_standardised,
-        axes,
-        bounds,
+        weights, UNMEASURED, UNMEASURED, width, average, is_standardised, axes, bounds, *swings
     )
     bias = np.sum([share * ridge.bias for _, ridge, share in parts], axis=0) - average[0] @ linear
     held_out = np.sum([share * ridge.held_out for _, ridge, share in parts], axis=0)
