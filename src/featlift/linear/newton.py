@@ -42,6 +42,8 @@ def minimise(
 def bounded_minimum(point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, count: int) -> np.ndarray:
     """The minimum of the local quadratic, with its first `count` coordinates at least zero."""
     hessian = hessian + np.diag(1e-8 * np.abs(np.diag(hessian)) + 1e-9)
+    if ((unbounded := point - np.linalg.solve(hessian, gradient))[:count] >= 0).all():
+        return unbounded
     # With the free coordinates first, the factor's last corner is the problem in the bounded ones.
     order = np.roll(np.arange(len(point)), -count)
     factor = np.linalg.cholesky(hessian[np.ix_(order, order)])

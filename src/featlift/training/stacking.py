@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,8 @@ class Stack:
     targets: Targets
     stacking: Stacking
     candidates: tuple[Candidate, ...] = ()
+    # Each candidate's calibration, which the stacks that grow from this one share.
+    _alone: dict[Candidate, Blend] = field(default_factory=dict, repr=False)
 
     def with_candidates(self, added: Iterable[Candidate]) -> Stack:
         added = tuple(added)
@@ -130,7 +132,10 @@ class Stack:
 
     def _calibrations(self) -> list[Blend]:
         targets, least = self.targets, self.stacking.least_slope
-        fits = [blend([candidate.held_out], targets) for candidate in self.candidates]
+        for candidate in self.candidates:
+            if candidate not in self._alone:
+                self._alone[candidate] = blend([candidate.held_out], targets)
+        fits = [self._alone[candidate] for candidate in self.candidates]
         if fits and max(fit.weights[0] for fit in fits) < least:
             best = int(
                 np.argmin([squared_error(candidate.held_out, targets) for candidate in self.candidates])
