@@ -2,12 +2,26 @@ import numpy as np
 import pytest
 
 from featlift.device import Device
-from featlift.signals.families.convolutions.arrays import features_on
-from featlift.signals.families.convolutions.banks import INTERVALS, PEAK, SLOPE, draw_banks
+from featlift.signals.families.convolutions.arrays import (
+    bank_responses,
+    events,
+    features_on,
+    interval_means,
+    interval_slices,
+)
+from featlift.signals.families.convolutions.banks import (
+    INTERVALS,
+    LOSSES,
+    PEAK,
+    SHARE,
+    SLOPE,
+    WINS,
+    draw_banks,
+)
 from featlift.signals.families.convolutions.sliding import (
     pooled_features,
-    pooled_responses,
     pooled_scores,
+    position_shares,
     with_thresholds,
 )
 
@@ -73,9 +87,25 @@ def test_every_live_channel_is_read_and_no_flat_one():
     np.testing.assert_array_equal(draw_banks(live, 50, np.random.default_rng(0)).mixes.any(axis=0), live)
 
 
-def test_explanations_read_the_very_responses_that_were_pooled():
-    """A last bit that differed would, now and then, put a response on the other side of its threshold."""
-    banks, signals = make(2, [70] * 5)
-    peaks = pooled_features(banks, signals).reshape(-1, *banks.feature_shape)[:, 0, :, PEAK]
-    responses = [bank.max(axis=1) for bank in pooled_responses(banks, signals)]
-    np.testing.assert_array_equal(np.stack(responses, axis=1), peaks)
+@pytest.mark.parametrize("length", [2, 70])
+def test_positions_share_the_score_as_the_definition_does(length):
+    (banks, signals), rng = make(2, [length] * 5), np.random.default_rng(0)
+    features = pooled_features(banks, signals).reshape(-1, *banks.feature_shape)
+    means, weights = features.mean(axis=0) + 0.1, rng.normal(size=(*banks.feature_shape, 2))
+    found = position_shares(banks, signals, means.ravel(), weights.reshape(-1, 2))
+    for bank, (shares, responses) in enumerate(zip(found, bank_responses(banks, signals), strict=True)):
+        naive, count = np.zeros(shares.shape), responses.shape[1]
+        happened = dict(zip((SHARE, WINS, LOSSES), events(responses, banks.thresholds[bank]), strict=True))
+        for interval, (part, evenly) in enumerate(
+            zip(interval_slices(count), interval_means(count), strict=True)
+        ):
+            own, usual = features[:, interval, bank, :, None], means[interval, bank]
+            parts = {SHARE: happened[SHARE] - usual[SHARE]}
+            parts |= {s: (happened[s] - usual[s] ** 2) / (own[:, s] + usual[s]) for s in (WINS, LOSSES)}
+            for statistic, values in parts.items():
+                naive += evenly * (values @ weights[interval, bank, statistic]).mT
+            is_peak = np.arange(count)[:, None] == part.start + responses[:, part].argmax(axis=1)[:, None]
+            naive += (is_peak * (own[:, PEAK] - usual[PEAK]) @ weights[interval, bank, PEAK]).mT
+        np.testing.assert_allclose(shares.sum(axis=2), naive.sum(axis=2), atol=0.02)
+        # Rounding may settle a tie for the peak otherwise.
+        assert length == 2 or np.median(abs(shares - naive)) < 1e-3 * abs(naive).mean()

@@ -11,8 +11,8 @@ from featlift.model.block import Term
 from featlift.signals.block import Shape, SignalBlock
 from featlift.signals.encoder import SignalEncoder
 from featlift.signals.families.convolutions.banks import INTERVALS, RECIPE, Banks
-from featlift.signals.families.convolutions.sharing import onto_samples, position_shares
-from featlift.signals.families.convolutions.sliding import pooled_features, pooled_responses, pooled_scores
+from featlift.signals.families.convolutions.sharing import onto_samples
+from featlift.signals.families.convolutions.sliding import pooled_features, pooled_scores, position_shares
 from featlift.signals.families.convolutions.words import (
     SHAPE_NOTE,
     interval_samples,
@@ -49,10 +49,7 @@ class PooledBlock(SignalBlock):
 
     def shares(self, signals: np.ndarray) -> np.ndarray:
         banks, values = self.banks, np.zeros((*signals.shape, self.weights.shape[1]))
-        weights = self.weights.reshape(*banks.feature_shape, -1)
-        means = self.means.reshape(banks.feature_shape)
-        for bank, responses in enumerate(pooled_responses(banks, signals)):
-            shares = position_shares(responses, banks.thresholds[bank], means[:, bank], weights[:, bank])
+        for bank, shares in enumerate(position_shares(banks, signals, self.means, self.weights)):
             if len(used := np.flatnonzero(banks.mixes[bank])):  # Flat training signals leave none.
                 values[:, used] += onto_samples(shares, signals[:, used], banks.scales[bank])
         return values

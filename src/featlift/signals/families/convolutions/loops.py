@@ -11,6 +11,7 @@ from featlift.jit import compiled
 from featlift.signals.families.convolutions.banks import (
     DRAWN,
     GROUPS,
+    INTERVALS,
     LEAST_RESPONSE,
     LOSSES,
     NEAR_TIE,
@@ -41,7 +42,9 @@ from featlift.simd import (
 _POSITIONS = 32
 # A position's responses, then the bounds that win and lose each group. Not a power of two, for the cache.
 ROW = SHAPES + 2 * GROUPS
-_INTERVAL = STATISTICS * SHAPES
+RESPONSES_SIZE = _POSITIONS * ROW
+INTERVAL_SIZE = STATISTICS * SHAPES
+POOLED_SIZE = len(INTERVALS) * INTERVAL_SIZE
 
 
 @compiled
@@ -57,7 +60,7 @@ def running_sums(signals: np.ndarray, lengths: np.ndarray, sums: np.ndarray) -> 
 
 
 @compiled
-def _fill_level(
+def fill_level(
     sums: np.ndarray,
     length: int,
     mix: np.ndarray,
@@ -91,7 +94,7 @@ def _fill_level(
 
 
 @compiled
-def _respond(
+def respond(
     level: np.ndarray, gap: int, filters: np.ndarray, first: int, count: int, responses: np.ndarray
 ) -> None:
     """A shape's response is an even part plus an odd part, and its mirror image's is their difference.
@@ -146,23 +149,25 @@ def _counted(totals: tuple[Any, ...], response: Any, threshold: Any, high: Any, 
 
 
 @compiled
-def _accumulate(
-    responses: np.ndarray, count: int, thresholds: np.ndarray, totals: np.ndarray, at: int
-) -> None:
-    """Add `count` positions to the statistics that start at `totals[at]`."""
-    near = repeated(np.float32(NEAR_TIE))
+def mark_bounds(responses: np.ndarray, count: int) -> None:
+    """End each position's row with what a response must pass to win its group, and to lose it."""
+    near, least = repeated(np.float32(NEAR_TIE)), np.float32(LEAST_RESPONSE)
     for row in range(0, count * ROW, ROW):
         for group in range(row, row + GROUPS, WIDTH):
             high = low = load(responses, group)
             for rival in range(1, RIVALS):
                 response = load(responses, group + rival * GROUPS)
                 high, low = larger(high, response), smaller(low, response)
-            store(responses, group + SHAPES, larger(high * near, repeated(np.float32(LEAST_RESPONSE))))
-            store(
-                responses,
-                group + SHAPES + GROUPS,
-                smaller(low * near, repeated(np.float32(-LEAST_RESPONSE))),
-            )
+            store(responses, group + SHAPES, larger(high * near, repeated(least)))
+            store(responses, group + SHAPES + GROUPS, smaller(low * near, repeated(-least)))
+
+
+@compiled
+def _accumulate(
+    responses: np.ndarray, count: int, thresholds: np.ndarray, totals: np.ndarray, at: int
+) -> None:
+    """Add `count` positions to the statistics that start at `totals[at]`."""
+    mark_bounds(responses, count)
     # Two vectors at a time, since each sum must wait for its last addition.
     for a in range(0, DRAWN, WIDTH):
         b, bounds = a + DRAWN, SHAPES + a % GROUPS
@@ -178,7 +183,7 @@ def _accumulate(
 
 
 @compiled
-def _pool_level(
+def pool_level(
     level: np.ndarray,
     count: int,
     gap: int,
@@ -189,27 +194,30 @@ def _pool_level(
 ) -> None:
     """Fill the flat (INTERVALS, STATISTICS, SHAPES) `pooled`. Interval i is made of 2i + 1 and 2i + 2."""
     for quarter in range(4):
-        at, first, stop = (3 + quarter) * _INTERVAL, quarter * count // 4, (quarter + 1) * count // 4
+        at, first, stop = (3 + quarter) * INTERVAL_SIZE, quarter * count // 4, (quarter + 1) * count // 4
         stop += stop == first
-        for place in range(0, _INTERVAL, WIDTH):
+        for place in range(0, INTERVAL_SIZE, WIDTH):
             store(pooled, at + place, repeated(np.float32(-np.inf if place // SHAPES == PEAK else 0)))
         for start in range(first, stop, _POSITIONS):
             size = _POSITIONS if start + _POSITIONS < stop else stop - start
-            _respond(level, gap, filters, start, size, responses)
+            respond(level, gap, filters, start, size, responses)
             _accumulate(responses, size, thresholds, pooled, at)
         each = repeated(np.float32(1 / (stop - first)))
-        for place in range(0, _INTERVAL, WIDTH):
+        for place in range(0, INTERVAL_SIZE, WIDTH):
             if place // SHAPES != PEAK:
                 store(pooled, at + place, load(pooled, at + place) * each)
     half = repeated(np.float32(0.5))
-    for at in range(2 * _INTERVAL, -1, -_INTERVAL):
-        for place in range(0, _INTERVAL, WIDTH):
-            early, late = load(pooled, 2 * at + _INTERVAL + place), load(pooled, 2 * (at + _INTERVAL) + place)
+    for at in range(2 * INTERVAL_SIZE, -1, -INTERVAL_SIZE):
+        for place in range(0, INTERVAL_SIZE, WIDTH):
+            early, late = (
+                load(pooled, 2 * at + INTERVAL_SIZE + place),
+                load(pooled, 2 * (at + INTERVAL_SIZE) + place),
+            )
             store(
                 pooled, at + place, larger(early, late) if place // SHAPES == PEAK else (early + late) * half
             )
-    for at in range(0, len(pooled), _INTERVAL):
-        for place in range(at + WINS * SHAPES, at + _INTERVAL, WIDTH):
+    for at in range(0, len(pooled), INTERVAL_SIZE):
+        for place in range(at + WINS * SHAPES, at + INTERVAL_SIZE, WIDTH):
             store(pooled, place, root(load(pooled, place)))
 
 
@@ -230,51 +238,30 @@ def pool(
     `geometry` holds each bank's order, scale, width and step. Banks are the outer loop, so that
     one bank's weights stay in the cache. `scratch` has `scratch_size` entries.
     """
-    responses, pooled = (
-        scratch[: _POSITIONS * ROW],
-        scratch[_POSITIONS * ROW : _POSITIONS * ROW + 7 * _INTERVAL],
-    )
-    level, stride = scratch[_POSITIONS * ROW + 7 * _INTERVAL :], len(mixes) * _INTERVAL
+    responses, pooled = scratch[:RESPONSES_SIZE], scratch[RESPONSES_SIZE : RESPONSES_SIZE + POOLED_SIZE]
+    level, stride = scratch[RESPONSES_SIZE + POOLED_SIZE :], len(mixes) * INTERVAL_SIZE
     for bank in range(len(mixes)):
-        order, scale, width, step = (
-            geometry[bank, 0],
-            geometry[bank, 1],
-            geometry[bank, 2],
-            geometry[bank, 3],
-        )
+        order, scale = geometry[bank, 0], geometry[bank, 1]
+        width, step = geometry[bank, 2], geometry[bank, 3]
         for row in range(len(sums)):
-            count = _fill_level(sums[row], lengths[row], mixes[bank], order, scale, width, step, level)
-            _pool_level(level, count, scale // step, filters[bank], thresholds[bank], responses, pooled)
+            count = fill_level(sums[row], lengths[row], mixes[bank], order, scale, width, step, level)
+            pool_level(level, count, scale // step, filters[bank], thresholds[bank], responses, pooled)
             if not len(weights):
                 for interval in range(7):
-                    at = row * out.shape[1] + interval * stride + bank * _INTERVAL
-                    for place in range(0, _INTERVAL, WIDTH):
-                        store(out, at + place, load(pooled, interval * _INTERVAL + place))
+                    at = row * out.shape[1] + interval * stride + bank * INTERVAL_SIZE
+                    for place in range(0, INTERVAL_SIZE, WIDTH):
+                        store(out, at + place, load(pooled, interval * INTERVAL_SIZE + place))
             for output in range(len(weights)):
-                at = output * weights.shape[1] + bank * _INTERVAL
+                at = output * weights.shape[1] + bank * INTERVAL_SIZE
                 total = load(out, (row * len(weights) + output) * WIDEST)
-                for place in range(0, _INTERVAL, WIDTH):
+                for place in range(0, INTERVAL_SIZE, WIDTH):
                     part = load(pooled, place) * load(weights, at + place)
                     for interval in range(1, 7):
-                        feature = load(pooled, interval * _INTERVAL + place)
+                        feature = load(pooled, interval * INTERVAL_SIZE + place)
                         part = part + feature * load(weights, at + interval * stride + place)
                     total = total + part
                 store(out, (row * len(weights) + output) * WIDEST, total)
 
 
-@compiled
-def respond(
-    sums: np.ndarray, mix: np.ndarray, geometry: np.ndarray, filters: np.ndarray, responses: np.ndarray
-) -> None:
-    """Fill the (n, positions, ROW) `responses` of one bank to signals of one length, just as `pool` does."""
-    order, scale, width, step = geometry[0], geometry[1], geometry[2], geometry[3]
-    length = sums.shape[3] - 1
-    start: Any = np.int64(0)  # A literal would have `_respond` compiled twice.
-    level = np.empty(length + TAPS * 4, np.float32)
-    for row in range(len(sums)):
-        count = _fill_level(sums[row], length, mix, order, scale, width, step, level)
-        _respond(level, scale // step, filters, start, count, responses[row].reshape(-1))
-
-
 def scratch_size(length: int) -> int:
-    return _POSITIONS * ROW + 7 * _INTERVAL + length + TAPS * 4
+    return RESPONSES_SIZE + POOLED_SIZE + length + TAPS * 4

@@ -20,7 +20,8 @@ from featlift.signals.families.convolutions.banks import (
     Banks,
     steps_of,
 )
-from featlift.signals.families.convolutions.loops import ROW, pool, respond, running_sums, scratch_size
+from featlift.signals.families.convolutions.loops import ROW, pool, running_sums, scratch_size
+from featlift.signals.families.convolutions.share_loops import share_out
 from featlift.simd import WIDEST
 
 # About a millisecond of work. A signal costs as much as this many more samples, whatever its length.
@@ -73,17 +74,19 @@ def _sums_of(signals: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return sums
 
 
-def pooled_responses(banks: Banks, signals: np.ndarray) -> Iterator[np.ndarray]:
-    """Each bank's (n, positions, SHAPES) responses to signals with no padding.
-
-    They have the very bits that were pooled, so each falls on the same side of its threshold.
-    """
-    sums = _sums_of(signals, lengths_of(signals))
-    for mix, geometry, filters in zip(*_bank_arrays(banks), strict=True):
-        positions = range(0, signals.shape[2], geometry[-1])
-        responses = aligned(len(signals), len(positions), ROW)
-        respond(sums, mix, geometry, filters, responses)
-        yield np.ascontiguousarray(responses[..., :SHAPES])
+def position_shares(
+    banks: Banks, signals: np.ndarray, means: np.ndarray, weights: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Each bank's (n, outputs, positions) parts of `(features - means) @ weights`, for unpadded signals."""
+    sums, length = _sums_of(signals, lengths_of(signals)), signals.shape[2]
+    means, weights = means.reshape(banks.feature_shape), weights.T.reshape(-1, *banks.feature_shape)
+    scratch, responses = aligned(scratch_size(length)), aligned(length * ROW)
+    for bank, (mix, geometry, filters) in enumerate(zip(*_bank_arrays(banks), strict=True)):
+        parts = banks.thresholds[bank], means[:, bank], weights[:, :, bank]
+        thresholds, usual, own = (np.array(part, np.float32, order="C") for part in parts)
+        shares = np.zeros((len(signals), len(weights), -(-length // steps_of(banks.scales[bank]))))
+        share_out(sums, mix, geometry, filters, thresholds, usual, own, scratch, responses, shares)
+        yield shares
 
 
 def _run(banks: Banks, signals: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:

@@ -70,7 +70,7 @@ class BandBlock(SignalBlock):
             parts = _log_parts(loudness, self._usual_logs(band, places), band)
             seen = (patterns**2 - _BARELY_SEEN * (patterns**2).max(axis=-1, keepdims=True)).clip(0) + 1e-30
             seen = seen / seen.sum(axis=-1, keepdims=True)
-            for output in range(values.shape[3]):
+            for output in np.flatnonzero(self.weights[places].any(axis=0)):
                 values[..., output] += (seen * weights[..., output, None]).mT @ parts
         return values
 
