@@ -216,12 +216,16 @@ def test_a_channel_that_was_flat_in_training_never_counts():
     )
 
 
+@pytest.mark.parametrize("most_for_dual", [0, 200])
 @pytest.mark.parametrize(
     ("device", "n_scored"), [("cpu", 24), pytest.param("torch", 150, marks=pytest.mark.torch)]
 )
-def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, device, n_scored):
+def test_signals_beyond_the_exact_solver_count_through_the_sketch(
+    monkeypatch, device, n_scored, most_for_dual
+):
     monkeypatch.setattr(training, "MOST_SCORED", n_scored)
     monkeypatch.setattr(sketch, "SUMS", sketch.SUMS // 4)
+    monkeypatch.setattr(sketch, "MOST_FOR_DUAL", most_for_dual)
     model = SignalClassifier(device=device).fit(X_TEST, Y_TEST)
     assert log_loss(Y, model.predict_proba(X)) < 0.2
     assert model.score(X, Y) > 0.93

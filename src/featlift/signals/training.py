@@ -18,7 +18,7 @@ from featlift.training.family import Training
 from featlift.training.outcomes import Outcome
 from featlift.training.validation import ValidationPlan, without_copies
 
-# The exact solver's time grows with the square of this. Further signals reach the model through the sketch.
+# Enough to weigh the families by. Further signals reach the model through the shapes and the window means.
 MOST_SCORED = 3200
 _FIRST_ROWS_BY_CLASS = 200
 # The linear families hold their features in memory, so they take this many signals of up to 16 channels.

@@ -4,7 +4,7 @@ import pytest
 from featlift.device import Device
 from featlift.linear.ridge.dual import solve_dual
 from featlift.linear.ridge.held_out import descend
-from featlift.linear.ridge.spectral import fit_dual_ridge
+from featlift.linear.ridge.spectral import fit_dual_ridge, fit_ridge
 from featlift.losses.targets import Targets
 from featlift.signals.families.convolutions.ridge import row_products
 
@@ -32,3 +32,11 @@ def test_the_factored_ridge_matches_the_spectral_one(groups):
 @pytest.mark.parametrize("best", [0, 3, 9])
 def test_descend_finds_the_least_loss_on_either_side(best):
     assert descend(lambda place: 1 + abs(place - best), 3, 10) == best
+
+
+def test_a_penalty_that_a_third_of_the_rows_choose_is_nearly_the_best():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1200, 400)).astype(np.float32)
+    features -= features.mean(axis=0)
+    targets = Targets(features @ rng.normal(size=(400, 1)) / 20 + rng.normal(size=(1200, 1)), np.ones(1200))
+    assert solve_dual(features @ features.T, targets).loss < 1.05 * fit_ridge(features, targets).loss

@@ -13,6 +13,8 @@ from featlift.linear.ridge.spectral import fit_dual_ridge
 from featlift.losses.targets import Targets
 
 _MOST_ROWS_FOR_SPECTRUM = 150
+# The best penalty hardly depends on the number of rows, so beyond this the first third of them choose it.
+_MOST_ROWS_FOR_SEARCH = 1000
 # In units of the Gram matrix's trace per row. The least is what float32 products can bear.
 PENALTIES = 1e-3 * 4.0 ** np.arange(10)
 _FIRST_TRIED = 3
@@ -37,6 +39,10 @@ def solve_dual(gram: np.ndarray, targets: Targets) -> RidgeFit:
         held_out = excuse(targets.values - _left_out(factor, dual, targets.groups) / root, lonely, targets)
         return RidgeFit(root * dual, mean, held_out, squared_error(held_out, targets), penalty)
 
+    if len(gram) > _MOST_ROWS_FOR_SEARCH:
+        some = slice(len(gram) // 3)
+        chosen = solve_dual(gram[some, some], targets[some]).penalty
+        return fit(int(np.abs(np.log(unit * PENALTIES / chosen)).argmin()))
     return fit(descend(lambda place: fit(place).loss, _FIRST_TRIED, len(PENALTIES)))
 
 

@@ -27,7 +27,8 @@ STAGES: list[list[Family]] = [
     [
         LocalClassifiers(),
         OnTrial(family=IntervalQuantiles()),
-        OnTrial(family=Rhythms(channels=(1, 1))),  # On one channel, the shapes see all but narrow bands.
+        # On one channel, the shapes see all but narrow bands.
+        OnTrial(family=Rhythms(channels=(1, 1), widest=1.4)),
     ],
 ]
 STACKING = Stacking(least_slope=0.5)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from featlift.signals.families.convolutions.banks import draw_banks
 from featlift.signals.families.convolutions.ridge import fit_pooled, scaled_features
 from featlift.signals.families.convolutions.sketch import fit_sketched
@@ -14,30 +12,31 @@ from featlift.signals.training import SignalTraining
 from featlift.training.family import Family
 from featlift.training.stacking import Candidate, Stack
 
+# More signals may find a use for what the pilot could not.
+_LEAST_SHARE = 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Convolutions(Family):
-    """Exact ridges on the scored signals, and a sketched one on all, which twice as many make the best."""
+    """Up to `most_exact` signals get two ridges: on the whole signal's features, and on those of its parts.
 
-    most_values: int = 2**29
+    Of more signals, the first `pilot` do. That says how much each of the two is worth in a sketch of all.
+    """
+
+    most_exact: int = 1000
+    pilot: int = 500
 
     def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
-        signals, scored, device, rng = (
-            training.inputs,
-            training.scored,
-            training.device,
-            training.rng("banks"),
-        )
-        banks = with_thresholds(
-            draw_banks(training.encoder.gain > 0, training.usual_length, rng), signals, rng
-        )
-        is_exact = (
-            len(signals) < 2 * len(scored) and len(scored) * np.prod(banks.feature_shape) <= self.most_values
-        )
-        seen = scored if is_exact else scored[: len(scored) // 4]
+        signals, device, rng = training.inputs, training.device, training.rng("banks")
+        banks = draw_banks(training.encoder.gain > 0, training.usual_length, rng)
+        banks = with_thresholds(banks, signals, rng)
+        is_exact = len(signals) <= min(self.most_exact, training.n_scored)
+        seen = training.scored if is_exact else training.scored[: self.pilot]
         features, scaling = scaled_features(banks, signals[: len(seen)], seen, device)
-        candidates = fit_pooled(features, scaling, scored, rng, device) if is_exact else []
+        whole, parts = fit_pooled(features, scaling, seen, rng, device)
         del features
-        if len(signals) > len(scored) or not is_exact:
-            candidates.append(fit_sketched(signals, training.targets, scaling, len(scored), rng, device))
-        return candidates
+        if is_exact:
+            return [whole, parts]
+        tried = Stack(seen, stack.stacking, (whole, parts))
+        worth = (tried.share(whole) + _LEAST_SHARE) / (tried.share(parts) + _LEAST_SHARE)
+        return [fit_sketched(training, scaling, worth, rng)]

@@ -6,7 +6,7 @@ Where a pattern may lie anywhere, the parts only add noise; where its place matt
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from featlift.device import Device
 from featlift.linear.ridge.dual import solve_dual
+from featlift.linear.ridge.held_out import RidgeFit
 from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.signals.families.convolutions.arrays import features_on
@@ -27,7 +28,7 @@ _VARIANCE_FLOOR = 0.2
 _LEAST_VARIANCE = 1e-11
 _VALUES_PER_TASK = 2**18
 _ROWS_PER_TILE, _ROWS_PER_SUM = 640, 16
-_SUMMED, _LEAST_BANKS_FOR_SUMS, _LEAST_ROWS_FOR_SUMS = 3, 20, 128
+_MOST_SUMS, _LEAST_ROWS_FOR_SUMS = 8192, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,12 @@ class Scaling:
         """The columns of the whole signal's features, and those of the parts."""
         whole = len(self.means) // len(INTERVALS)
         return slice(0, whole), slice(whole, len(self.means))
+
+    @property
+    def n_sums(self) -> int:
+        """Enough to keep the signals' inner products, and a divisor of the size of either view."""
+        whole = self.views[0].stop
+        return whole >> ((whole - 1) // _MOST_SUMS).bit_length()
 
     def candidate(
         self, weights: np.ndarray, columns: slice, bias: np.ndarray, held_out: np.ndarray
@@ -83,21 +90,25 @@ def scaled_features(
 def fit_pooled(
     features: Any, scaling: Scaling, targets: Targets, rng: np.random.Generator, device: Device
 ) -> list[Candidate]:
-    """With many banks the parts' inner products cost the most, so their features are summed in threes."""
+    """With many signals their inner products cost the most, so the features are first added up into fewer."""
     signs = random_signs(len(scaling.means), rng)
 
-    def fit(columns: slice, summed: int) -> Candidate:
-        view, factors = features[:, columns], signs[columns].reshape(summed, -1)
-        if summed > 1:
-            view = signed_sums(lambda rows: features[rows, columns], len(features), factors, device)
-        ridge = solve_dual(row_products(view, device), targets)
-        weights = device.get(device.put(ridge.weights.T, "float32") @ view)
-        weights = np.tile(weights, summed) * signs[columns] if summed > 1 else weights
+    def fit(columns: slice) -> Candidate:
+        view, factors = features[:, columns], signs[columns].reshape(-1, scaling.n_sums)
+        if len(features) < _LEAST_ROWS_FOR_SUMS or len(factors) == 1:
+            ridge = solve_by_rows(view, targets, device)
+            return scaling.candidate(ridge.weights.T, columns, ridge.bias, ridge.held_out)
+        ridge = solve_by_rows(signed_sums(view.__getitem__, len(view), factors, device), targets, device)
+        weights = np.tile(ridge.weights.T, len(factors)) * signs[columns]
         return scaling.candidate(weights, columns, ridge.bias, ridge.held_out)
 
-    is_large = len(scaling.banks) >= _LEAST_BANKS_FOR_SUMS and len(features) >= _LEAST_ROWS_FOR_SUMS
-    whole, parts = scaling.views
-    return thread_map(lambda task: fit(*task), [(whole, 1), (parts, _SUMMED if is_large else 1)])
+    return thread_map(fit, scaling.views)
+
+
+def solve_by_rows(features: Any, targets: Targets, device: Device) -> RidgeFit:
+    """The ridge on centred features, solved in its dual form."""
+    ridge = solve_dual(row_products(features, device), targets)
+    return replace(ridge, weights=device.get(device.put(ridge.weights.T, "float32") @ features).T)
 
 
 def random_signs(count: int, rng: np.random.Generator) -> np.ndarray:

@@ -50,7 +50,7 @@ class EvokedTemplate(Family):
     least_gain: float = 0.02
 
     def supports(self, training: SignalTraining) -> bool:
-        return training.has_bands
+        return training.has_bands and training.inputs.shape[1] > 1  # On one, window means do as well.
 
     def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
         signals = training.inputs[: training.n_scored]

@@ -25,6 +25,8 @@ class Rhythms(Family):
     ----------
     channels : tuple of int
         The fewest and the most channels that it is tried on.
+    widest : float
+        It is tried only if some output's best band ends at most this many times as high as it starts.
     bands, sources : int
         The most bands for an output, and the most sources in each.
     least_evidence : float
@@ -34,6 +36,7 @@ class Rhythms(Family):
     """
 
     channels: tuple[int, int]
+    widest: float = np.inf
     bands: int = 8
     sources: int = 3
     least_evidence: float = 2.5
@@ -44,7 +47,10 @@ class Rhythms(Family):
 
     def fit(self, training: SignalTraining, stack: Stack) -> list[Candidate]:
         screen, targets = training.shared(BandScreen.of), training.scored
-        if screen.evidence[-1].max() <= self.least_evidence:
+        firsts, stops = screen.edges[screen.evidence[-1].argmax(axis=1)].T
+        if not (
+            (screen.evidence[-1].max(axis=1) > self.least_evidence) & (stops <= self.widest * firsts)
+        ).any():
             return []
         chosen = np.argsort(-screen.evidence, axis=2, kind="stable")[..., : self.bands]
         excess = np.take_along_axis(screen.evidence, chosen, 2) - self.least_evidence
