@@ -14,11 +14,30 @@ _withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 
 class InputError(ValueError):
-    """Data, a file or a setting cannot be used. The message names the cause and the cure."""
+    """Data, a file or a setting cannot be used. The message names the cause and the cure.
+
+    Examples
+    --------
+    >>> import featlift
+    >>> try:
+    ...     featlift.load("absent.featlift")
+    ... except featlift.InputError as error:
+    ...     print(error)
+    Cannot load absent.featlift: No such file or directory.
+    """
 
 
 class InputWarning(UserWarning):
-    """Data can be used, but looks wrong. The message names the column and the likely cause."""
+    """Data can be used, but looks wrong. The message names the column and the likely cause.
+
+    Examples
+    --------
+    To stop at such data, make the warning an error:
+
+    >>> import warnings
+    >>> import featlift
+    >>> warnings.simplefilter("error", featlift.InputWarning)
+    """
 
 
 class RowError(InputError):

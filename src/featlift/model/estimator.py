@@ -49,22 +49,47 @@ class ModelEstimator(TransformerMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The length of the second axis of the training data: its columns, channels or samples."""
         return self._fitted.encoder.n_inputs
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The names of the columns seen in training, if they had any."""
         names = self._fitted.encoder.given_names
         if names is None:
             raise AttributeError("The training data had no column names.")
         return np.array(names, dtype=object)
 
     def transform(self, X: Any) -> np.ndarray:
-        """The explicit features, one column each."""
+        """Compute the explicit features.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            A column for each name of `get_feature_names_out`. It is dense, and a default model has
+            thousands of features, so transform a large input in parts.
+        """
         with self._working():
             return self._fitted.features(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The columns of `transform`, in words."""
+        """Give the columns of `transform` in words.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the columns of training, as scikit-learn's pipelines expect.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each feature.
+        """
         _check_input_features(self, input_features)
         return np.array(self._fitted.feature_names(), dtype=object)
 
@@ -74,11 +99,12 @@ class BlockEstimator(ModelEstimator):
 
     @property
     def weights_(self) -> np.ndarray:
-        """(features, outputs): the score is `transform(X) @ weights_ + intercept_`."""
+        """The (features, outputs) weights: the score is ``transform(X) @ weights_ + intercept_``."""
         return self._fitted.weights
 
     @property
     def intercept_(self) -> np.ndarray:
+        """The score of a row whose features are all zero, for each output."""
         return self._fitted.bias
 
     def _apply(self, method: Callable[[Model, Any], np.ndarray], X: Any) -> np.ndarray:
@@ -86,19 +112,78 @@ class BlockEstimator(ModelEstimator):
             return method(self._fitted, X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class, or the predicted number."""
+        """Give the answer for each row or signal.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The most probable class, the predicted number, or for survival the log hazard ratio.
+        """
         return self._apply(Model.predict, X)
 
     def describe(self) -> pd.DataFrame:
-        """One row per feature, most important first, with its family, importance and weights."""
+        """List the model's features, the most important first.
+
+        Returns
+        -------
+        DataFrame
+            The ``feature`` in words, its ``family``, and its ``importance``: the standard deviation of what
+            it adds to the score. Then its ``weight``, or a ``weight[class]`` for each of more than two
+            classes; and in a small model, the training ``rows`` on which it is not zero. Features that mean
+            nothing singly, such as a block of kernels, share a row and show no weight.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from featlift import ProximalSVC
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = ProximalSVC().fit(X, y)
+        >>> model.describe().columns[:4].tolist()
+        ['feature', 'family', 'importance', 'weight[0]']
+        """
         return terms_frame(self._fitted)
 
     def summary(self) -> str:
-        """`describe()` as short text."""
+        """Tell in a few lines what the model is made of.
+
+        Returns
+        -------
+        str
+            A small model whole, and of any other the leading rows of `describe`.
+        """
         return summarize(self._fitted)
 
     def explain(self, X: Any) -> Explanation:
-        """The score of each row or signal, shared exactly among its inputs."""
+        """Share the score of each row or signal exactly among its inputs.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+
+        Returns
+        -------
+        Explanation
+            The shares, with ways to rank and to draw them.
+
+        References
+        ----------
+        S. Lundberg and S.-I. Lee, *A Unified Approach to Interpreting Model Predictions*, 2017.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from featlift import ProximalSVC
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = ProximalSVC().fit(X, y)
+        >>> model.explain(X[:5]).values.shape  # Rows, columns and classes.
+        (5, 4, 3)
+        """
         with self._working():
             return Explanation.of(self._fitted, X)
 
@@ -115,20 +200,67 @@ class BlockEstimator(ModelEstimator):
 class BlockClassifier(ClassifierMixin, BlockEstimator):
     @property
     def classes_(self) -> np.ndarray:
+        """The labels, in the order of the columns of `predict_proba`."""
         classes = self._fitted.classes
         assert classes is not None
         return classes
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The second class's log odds; with more classes, one logit for each."""
+        """Give the scores that explanations add up to.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            The log odds of the second of two classes. With more, one logit for each class.
+        """
         return self._apply(Model.decisions, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One probability per class, in the order of `classes_`."""
+        """Give the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. Each row adds up to 1.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from featlift import ProximalSVC
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = ProximalSVC().fit(X, y)
+        >>> model.predict_proba(X[:1]).round(1).tolist()
+        [[1.0, 0.0, 0.0]]
+        """
         return self._apply(Model.probabilities, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, for labels of any type that `fit` takes."""
+        """Measure the accuracy.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Rows or signals like those of training.
+        y : array-like of shape (n_rows,)
+            Their labels, of any type that `fit` takes.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the rows whose class is predicted.
+        """
         classes = self.classes_.tolist()
         if self.classes_.dtype != object or all(isinstance(label, str) for label in classes):
             return super().score(X, y, sample_weight)

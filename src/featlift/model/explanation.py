@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,65 +10,39 @@ import pandas as pd
 
 from featlift.errors import import_extra, require
 from featlift.losses.classes import probabilities
-from featlift.model import drawing
-from featlift.model.block import Attributions
-from featlift.model.model import Model
-
-_INTERVALS = 8
+from featlift.model.shares import Shares
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """`values`, summed over the inputs and added to `base_values`, are the model's scores.
+class Explanation(Shares):
+    """Why each answer was given: the result of a model's ``explain``.
 
-    For a table, `values` is (rows, names): the columns, then any feature that mixes columns inseparably.
-    For signals it has their shape, and `names` are the channels. With more than two classes, a last axis
-    holds the class; with two, a positive value speaks for the second. `inputs` are the encoded rows.
-    The sum is exact but for float32 rounding. A signal's base value depends on its length alone.
+    The `values`, summed over the inputs and added to the `base_values`, are the model's scores. The sum is
+    exact but for float32 rounding.
+
+    Attributes
+    ----------
+    values : ndarray
+        Each input's share in each score: (rows, names) for a table, and for signals their own shape. With two
+        classes a positive value speaks for the second. With more, a last axis holds the class.
+    base_values : ndarray
+        The score before any share is added, for each row. A signal's depends on its length alone.
+    names : list of str
+        A table's columns, and then any feature that mixes columns inseparably; or the signals' channels.
+    classes : ndarray or None
+        The model's classes, if it has any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featlift import SupportFeatureRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = SupportFeatureRegressor().fit(X, y)
+    >>> explanation = model.explain(X)
+    >>> sorted(explanation.importance().index[:2])
+    ['bmi', 's5']
+    >>> bool(abs(explanation.values.sum(axis=1) + explanation.base_values - model.predict(X)).max() < 0.01)
+    True
     """
-
-    values: np.ndarray
-    base_values: np.ndarray
-    names: list[str]
-    classes: np.ndarray | None
-    inputs: np.ndarray = field(repr=False)
-    encoder: Any = field(repr=False)
-
-    @classmethod
-    def of(cls, model: Model, X: Any) -> Explanation:
-        return cls.of_encoded(model, model.encoder.encode(X), X)
-
-    @classmethod
-    def of_encoded(cls, model: Model, inputs: np.ndarray, X: Any = None) -> Explanation:
-        """The values of signals get the shape of `X`, which the inputs came from."""
-        encoder: Any = model.encoder
-        split = model.attributions(inputs)
-        if inputs.ndim == 2:
-            names = [*encoder.names, *split.mixed]
-            values = np.concatenate([split.values, *(part[:, None] for part in split.mixed.values())], axis=1)
-        else:
-            names = list(encoder.layout.channel_names)
-            values = _with_lift(split).reshape(*_given_shape(X, inputs, encoder), -1)
-        values, base = (values[..., 0], split.base[:, 0]) if len(model.bias) == 1 else (values, split.base)
-        return cls(values, base, names, model.classes, inputs, encoder)
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def is_table(self) -> bool:
-        return self.inputs.ndim == 2
-
-    @property
-    def shares(self) -> np.ndarray:
-        """`values` in one layout: (rows, names, outputs), or (rows, channels, time, outputs)."""
-        return self.values.reshape(len(self), len(self.names), *self.inputs.shape[2:], -1)
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        """(rows, outputs)."""
-        shares = self.shares
-        return shares.sum(axis=tuple(range(1, shares.ndim - 1))) + self.base_values.reshape(len(self), -1)
 
     def relevance(self) -> np.ndarray:
         """Give each input's share of the variance of the score, over the explained rows.
@@ -139,9 +110,23 @@ class Explanation:
     def reasons(
         self, row: int, label: Any = None, *, top: int | None = None, with_values: bool = True
     ) -> pd.Series:
-        """One row's shares, largest in size first. Those after the `top` are added up as one.
+        """Rank one row's shares by their size.
 
-        With more than two classes they speak for the class `label`, by default the predicted one.
+        Parameters
+        ----------
+        row : int
+            Its place among the explained rows.
+        label : str or int, optional
+            Of more than two classes, the one that the shares speak for. By default the predicted one.
+        top : int, optional
+            How many to list. The others are added up as one.
+        with_values : bool, default=True
+            Put the row's own value in each name, as in "age = 71".
+
+        Returns
+        -------
+        Series
+            The share of each column, or of each stretch of a channel.
         """
         output = self.output(row, label)
         names, shares = self.pooled(self.shares[[row]])
@@ -155,30 +140,23 @@ class Explanation:
         return pd.concat([ranked.iloc[:top], rest])
 
     def verdict(self, row: int) -> str:
-        """The model's answer for a row, in words."""
+        """Put the model's answer for a row in words.
+
+        Parameters
+        ----------
+        row : int
+            Its place among the explained rows.
+
+        Returns
+        -------
+        str
+            The class and its probability, or else the score.
+        """
         if self.classes is None:
             return f"{self.scores[row, 0]:.6g}"
         chances = probabilities(self.scores[[row]])[0]
         size = "over 0.999" if chances.max() > 0.999 else f"{chances.max():.3f}"
         return f"{self.classes[chances.argmax()]}, with probability {size}"
-
-    def output(self, row: int, label: Any = None) -> int:
-        """The place on the last axis of `shares` that `reasons` and `plot` show."""
-        is_row = isinstance(row, Integral) and -len(self) <= row < len(self)
-        require(is_row, f"row must be a whole number from 0 to {len(self) - 1}, not {row!r}.")
-        if label is None:
-            return int(self.scores[row].argmax())
-        require(self.base_values.ndim == 2, "This model has one score, so there is no class to choose.")
-        known = [] if self.classes is None else self.classes.tolist()
-        require(label in known, f"There is no class {label!r}. The classes are {known}.")
-        return known.index(label)
-
-    def score_name(self, output: int = 0) -> str:
-        if self.classes is None:
-            return "prediction"
-        return (
-            f"log odds of {self.classes[1]}" if len(self.classes) == 2 else f"score of {self.classes[output]}"
-        )
 
     def plot(
         self,
@@ -189,36 +167,40 @@ class Explanation:
         ax: Any = None,
         with_values: bool = True,
     ) -> Any:
-        """Draw one row's reasons or, with no `row`, what matters over all rows. Returns Matplotlib's axes.
+        """Draw one row's reasons, or what matters over all rows.
 
-        Without values, the picture shows a row's shares but not the row.
+        Parameters
+        ----------
+        row : int, optional
+            Its place among the explained rows. Without it, the importances are drawn.
+        label : str or int, optional
+            Of more than two classes, the one that the shares speak for. By default the predicted one.
+        top : int, default=10
+            The most columns or channels to show.
+        ax : matplotlib.axes.Axes, optional
+            By default those of a new figure.
+        with_values : bool, default=True
+            If false, the picture shows the row's shares but not the row.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
         """
-        from featlift.model.explanation_plots import new_axes, plot_bars, plot_channels
+        from featlift.model import explanation_plots as plots  # Matplotlib is slow to load.
 
         if row is None and len(self) > 1:
-            return self._plot_sizes(top, ax or new_axes())
-        row = 0 if row is None else row
-        output = self.output(row, label)
-        ax, meaning = ax or new_axes(), f"share in the {drawing.label(self.score_name(output), 32)}"
-        if self.is_table:
-            plot_bars(ax, self.reasons(row, label, top=top, with_values=with_values), meaning)
-        else:
-            signal = self.inputs[row] if with_values else None
-            plot_channels(ax, self.shares[row, ..., output], self.encoder.layout, meaning, top, signal)
-        return ax
-
-    def _plot_sizes(self, top: int, ax: Any) -> Any:
-        from featlift.model.explanation_plots import plot_bars, plot_channels
-
-        meaning = self.importance_name
-        if self.is_table:
-            plot_bars(ax, self.importance().iloc[:top], meaning, are_sizes=True)
-        else:
-            plot_channels(ax, self._importances(), self.encoder.layout, meaning, top, are_sizes=True)
-        return ax
+            return plots.plot_importances(self, self._importances(), top, ax)
+        return plots.plot_row(self, 0 if row is None else row, label, top, ax, with_values)
 
     def to_shap(self) -> Any:
-        """The same as a `shap.Explanation`, for that package's plots. Signals get a feature per sample."""
+        """Convert it for the plots of the ``shap`` extra.
+
+        Returns
+        -------
+        shap.Explanation
+            The same values. Signals get a feature for each sample.
+        """
         shap = import_extra("shap", "shap")
         values = self.shares.reshape(len(self), -1, *self.base_values.shape[1:])
         data = np.full(values.shape[:2], np.nan)
@@ -235,31 +217,3 @@ class Explanation:
         return shap.Explanation(
             values, self.base_values, data, shown, feature_names=list(names), output_names=outputs
         )
-
-    def pooled(self, shares: np.ndarray) -> tuple[list[str], np.ndarray]:
-        """Names and (rows, names, outputs) shares. One sample says little, so signals go by stretches."""
-        if self.is_table:
-            return list(self.names), shares
-        length = shares.shape[2]
-        starts = np.unique(np.arange(_INTERVALS) * length // _INTERVALS)
-        names = self._stretch_names(list(zip(starts, [*(starts[1:] - 1), length - 1], strict=True)))
-        return names, np.add.reduceat(shares, starts, axis=2).reshape(len(shares), len(names), -1)
-
-    def _stretch_names(self, stretches: list[tuple[int, int]]) -> list[str]:
-        spans = [self.encoder.layout.span(first, last) for first, last in stretches]
-        return spans if len(self.names) == 1 else [f"{name}, {span}" for name in self.names for span in spans]
-
-
-def _with_lift(split: Attributions) -> np.ndarray:
-    """Signals' values. Where a floor has raised a score, their shares shrink alike to make up for it."""
-    if not split.mixed:
-        return split.values
-    totals, lift = split.values.sum(axis=(1, 2)), sum(split.mixed.values())
-    return split.values * (1 + lift / np.where(totals == 0, 1, totals))[:, None, None]
-
-
-def _given_shape(X: Any, inputs: np.ndarray, encoder: Any) -> tuple[int, ...]:
-    """The shape of `X` or, for a list or epochs, that of the array that it stands for."""
-    if hasattr(X, "shape") and math.prod(X.shape) == inputs.size and len(X) == len(inputs):
-        return tuple(X.shape)
-    return inputs.shape if encoder.layout.has_channel_axis else inputs[:, 0].shape

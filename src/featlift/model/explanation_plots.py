@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from featlift.model.drawing import GREY, LOWERS, RAISES, label, time_axis
 
-_FOR_AND_AGAINST = LinearSegmentedColormap.from_list("shares", [LOWERS, "white", RAISES])
+if TYPE_CHECKING:
+    from featlift.model.explanation import Explanation
+
+FOR_AND_AGAINST = LinearSegmentedColormap.from_list("shares", [LOWERS, "white", RAISES])
 _SIZES = LinearSegmentedColormap.from_list("sizes", ["white", LOWERS])
 
 
@@ -19,6 +22,30 @@ def new_axes() -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+def plot_row(
+    explanation: Explanation, row: int, class_: Any, top: int, ax: Axes | None, with_values: bool
+) -> Axes:
+    output = explanation.output(row, class_)
+    ax, meaning = ax or new_axes(), f"share in the {label(explanation.score_name(output), 32)}"
+    if explanation.is_table:
+        plot_bars(ax, explanation.reasons(row, class_, top=top, with_values=with_values), meaning)
+    else:
+        signal = explanation.inputs[row] if with_values else None
+        plot_channels(
+            ax, explanation.shares[row, ..., output], explanation.encoder.layout, meaning, top, signal
+        )
+    return ax
+
+
+def plot_importances(explanation: Explanation, sizes: np.ndarray, top: int, ax: Axes | None) -> Axes:
+    ax, meaning = ax or new_axes(), explanation.importance_name
+    if explanation.is_table:
+        plot_bars(ax, explanation.importance().iloc[:top], meaning, are_sizes=True)
+    else:
+        plot_channels(ax, sizes, explanation.encoder.layout, meaning, top, are_sizes=True)
+    return ax
 
 
 def plot_bars(ax: Axes, shares: pd.Series, meaning: str, are_sizes: bool = False) -> None:
@@ -56,7 +83,7 @@ def plot_channels(
         *(times, np.arange(len(channels)), shares[channels])
         if len(channels) > 1
         else (times, [-0.25, 0.25], shares[[*channels] * 2]),
-        cmap=_SIZES if are_sizes else _FOR_AND_AGAINST,
+        cmap=_SIZES if are_sizes else FOR_AND_AGAINST,
         vmin=0 if are_sizes else -limit,
         vmax=limit,
         rasterized=True,

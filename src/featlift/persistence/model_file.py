@@ -43,15 +43,59 @@ class SavedModel:
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a fitted featlift estimator as a zip of JSON and arrays, whole or not at all.
+    """Write a fitted estimator to a file, whole or not at all.
 
-    Warns if the model holds rows of its training data, as it does with `rows_per_center=1`.
+    The file is a zip of JSON and arrays, which later versions of featlift can open.
+
+    Parameters
+    ----------
+    model : estimator
+        One of featlift's own, fitted. Pickle a pipeline or a subclass.
+    path : str or path
+        The file to write, by custom with the suffix ``.featlift``.
+
+    Warns
+    -----
+    UserWarning
+        If the model holds rows of its training data, as it does with ``rows_per_center=1``.
+
+    Examples
+    --------
+    >>> import featlift
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> featlift.save(featlift.ProximalSVC().fit(X, y), "iris.featlift")
     """
     write_model(model, path)
 
 
 def load(path: PathLike) -> Any:
-    """The estimator that `save` or `featlift fit` wrote. No code from the file is run."""
+    """Read the estimator that `save` or ``featlift fit`` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A model file of this version of featlift, or of an earlier one.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, with its parameters.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, or from a later version.
+
+    Examples
+    --------
+    >>> import featlift
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> featlift.save(featlift.ProximalSVC().fit(X, y), "iris.featlift")
+    >>> featlift.load("iris.featlift").predict(X[:2]).tolist()
+    [0, 0]
+    """
     return read_model(path).estimator()
 
 

@@ -87,6 +87,7 @@ class EventClassifier(BlockClassifier):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels. MNE's events are given by their codes."""
         return public_classes(self._fitted)
 
     @property

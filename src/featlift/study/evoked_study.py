@@ -103,7 +103,7 @@ class EvokedStudy(StudyResult):
         kind : {"averages", "difference", "scalp", "times", "agreement"}, default="averages"
             "averages", "times" and "agreement" are Figures 5 to 7 of Jakuczun's paper. "scalp" maps the
             difference over the channel's clearest interval, and needs MNE.
-        subject : optional
+        subject : str or int, optional
             By default the first. "all" is the mean of the subjects.
         channel : str, optional
             By default the one where the conditions differ most clearly.

@@ -32,17 +32,46 @@ _Features = Callable[[slice | np.ndarray], np.ndarray]
 
 
 class ProximalSVC(BlockClassifier):
-    """Minimise |w|^2 + gamma^2 + nu * sum of (1 - y (w . x - gamma))^2, which is one linear system.
+    """The linear proximal support vector machine, with calibrated probabilities.
 
+    It minimises ``|w|^2 + gamma^2 + nu * sum((1 - y * (w . x - gamma))^2)``, which is one linear system.
     Numbers are standardised, and categories and gaps become indicators. With two classes the score is
-    w . x - gamma times one positive factor, which turns it into log odds. With more, each class faces the
+    ``w . x - gamma`` times one positive factor, which turns it into log odds. With more, each class faces the
     rest, and the scores are mixed so that a class which lies between two others can still win.
 
     Parameters
     ----------
-    nu : the weight of the training errors against the penalty.
-    class_weight : None, "balanced" or a dict by class.
-    n_jobs : the number of threads; None for all that are allowed.
+    nu : float, default=1.0
+        The weight of the training errors against the penalty.
+    class_weight : "balanced" or dict, optional
+        Weights by class.
+    n_jobs : int, optional
+        The number of threads. By default all that are allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    weights_ : ndarray of shape (n_features, n_outputs)
+        The score is ``transform(X) @ weights_ + intercept_``.
+    intercept_ : ndarray of shape (n_outputs,)
+        The score of a row whose features are all zero.
+    n_features_in_ : int
+        The number of columns seen in training.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    References
+    ----------
+    G. Fung and O. Mangasarian, *Proximal Support Vector Machine Classifiers*, 2001.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from featlift import ProximalSVC
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> ProximalSVC().fit(X[:450], y[:450]).score(X[450:], y[450:]) > 0.95
+    True
     """
 
     def __init__(self, nu: float = 1.0, *, class_weight: Any = None, n_jobs: int | None = None) -> None:
@@ -51,6 +80,22 @@ class ProximalSVC(BlockClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve for the weights, and calibrate the scores.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+            An array, or a pandas or Polars table, with its text, dates and gaps.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         is_positive = isinstance(self.nu, Real) and 0 < self.nu < np.inf
         require(is_positive, f"nu must be above 0 and finite, not {self.nu!r}.")
         with self._working():

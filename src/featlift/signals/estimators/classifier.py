@@ -27,14 +27,14 @@ class SignalClassifier(SignalEstimator, EventClassifier):
         At most this many features, each of which can be read and worked out from `summary()`.
     device : str, default="cpu"
         "cuda" computes the sliding shapes on a GPU while fitting.
-    class_weight : dict or "balanced", optional
-        Weights by class, to make `predict` find a rare one more often.
     random_state : int, Generator or None, default=0
         The seed of the shapes and the folds.
     n_jobs : int, optional
         The number of threads. By default all that are allowed.
     verbose : bool, default=False
         Print progress to standard error.
+    class_weight : dict or "balanced", optional
+        Weights by class, to make `predict` find a rare one more often.
 
     Attributes
     ----------

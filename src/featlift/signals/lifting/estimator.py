@@ -188,6 +188,7 @@ class DiscriminativeLifting(ModelEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels. MNE's events are given by their codes."""
         return public_classes(self._fitted)
 
     @property

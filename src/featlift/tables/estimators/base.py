@@ -8,25 +8,19 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import Tags
 
 from featlift.errors import numbering_rows
-from featlift.model.estimator import BlockEstimator, require_count
 from featlift.model.model import Model
-from featlift.model.overview import Overview
 from featlift.shuffles import is_dask
-from featlift.tables import neighbours, partial_dependence
-from featlift.tables.curves import frames
+from featlift.tables.estimators.reading import ReadableTableEstimator
 from featlift.tables.families.stages import family_names
 from featlift.tables.fitting import fit_table
-from featlift.tables.rules.block import RuleBlock
 from featlift.tables.schema.drift import checking_once
 from featlift.tables.schema.frames import as_table, rows_of
 from featlift.tables.settings import Settings
 from featlift.tables.streaming.dask_source import DaskSource, apply_lazily
 from featlift.tables.streaming.sources import LocalSource, Part, Source, row_blocks
-from featlift.tables.summary.text import table_overview
 from featlift.training.labels import exposures_of
 from featlift.training.outcomes import Outcome
 
@@ -73,7 +67,7 @@ _SHARED_DOCS = {
 
 
 @dataclass(eq=False, repr=False)
-class TableEstimator(BlockEstimator):
+class TableEstimator(ReadableTableEstimator):
     """The settings that all kinds of outcome take. A subclass says what its outcome is."""
 
     max_terms: int | None = None
@@ -138,6 +132,15 @@ class TableEstimator(BlockEstimator):
         -------
         self
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from featlift import SupportFeatureClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SupportFeatureClassifier().fit_blocks([(X[::2], y[::2]), (X[1::2], y[1::2])])
+        >>> model.classes_.tolist()
+        [0, 1, 2]
         """
         return self._fit(partial(LocalSource.of_blocks, blocks))
 
@@ -160,109 +163,6 @@ class TableEstimator(BlockEstimator):
             return apply_lazily(in_blocks, model, example[:0], X, *vectors)
         with self._working():
             return in_blocks(model, X, *vectors)
-
-    def summary(self) -> str:
-        """Tell in a few lines what the model does.
-
-        Returns
-        -------
-        str
-            With `max_terms`, the whole model. Otherwise each leading column's importance, and the direction
-            and size of the whole model's effect; and how much of the score lies in interactions.
-        """
-        return super().summary() if self._is_small else self._overview().text()
-
-    def _overview(self) -> Overview:
-        with self._working():
-            return super()._overview() if self._is_small else table_overview(self._fitted)
-
-    @property
-    def _is_small(self) -> bool:
-        blocks = self._fitted.blocks
-        return any(isinstance(block, RuleBlock) for block in blocks) if blocks else bool(self.max_terms)
-
-    def effect_curve(self, column: str | int) -> pd.DataFrame:
-        """Trace the mean score as one column varies: its partial dependence, or its own curve.
-
-        Parameters
-        ----------
-        column : str or int
-            The column's name or place. With `interactions`, also a part of a date, as in "weekday of sold".
-
-        Returns
-        -------
-        DataFrame
-            The score less its average, in ``effect`` or in a column for each class. The index is in the
-            column's own terms. With `interactions`, the rows are the curve's knots, between which it is
-            straight, and ``low`` and ``high`` bound a 90% band; for a class they are ``low[class]`` and
-            ``high[class]``. ``attrs["goes_on"]`` says whether the first and the last stretch go on past
-            their knots.
-
-        Examples
-        --------
-        >>> import numpy as np, pandas as pd
-        >>> from featlift import SupportFeatureRegressor
-        >>> X = pd.DataFrame({"ward": ["east", "west"] * 50, "age": np.arange(100)})
-        >>> model = SupportFeatureRegressor(interactions=0).fit(X, 4.0 * (X.ward == "west") + X.age)
-        >>> model.effect_curve("ward").effect.round(1).to_dict()
-        {'east': -2.0, 'west': 2.0}
-        """
-        model = self._fitted
-        with self._working():
-            if frames.curves_of(model) is None:
-                return partial_dependence.effect_curve(model, column)
-            return frames.curve_frame(model, column)
-
-    def pair_effect(self, first: str | int, second: str | int) -> pd.DataFrame:
-        """Give what two columns add to the score beyond their own curves, in a model with `interactions`.
-
-        Parameters
-        ----------
-        first, second : str or int
-            The columns, as for `effect_curve`. `pairs_` lists those that the model has.
-
-        Returns
-        -------
-        DataFrame
-            The surface, with the first column's knots as the index and the second's as the columns. It is
-            straight between knots, and level past them. With more than two classes, the columns have the
-            class as an outer level. For two columns that are no pair, it is all zeros.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from featlift import SupportFeatureRegressor
-        >>> X = pd.DataFrame({"a": [0, 0, 1, 1] * 25, "b": [0, 1] * 50})
-        >>> model = SupportFeatureRegressor(interactions=1).fit(X, 4.0 * (X.a != X.b))
-        >>> model.pair_effect("a", "b").round(1).to_numpy().tolist()
-        [[-2.0, 2.0], [2.0, -2.0]]
-        """
-        return frames.pair_frame(self._fitted, first, second)
-
-    @property
-    def pairs_(self) -> list[tuple[str, ...]]:
-        return [names for names in frames.table_names(self._fitted) if len(names) == 2]
-
-    def similar_rows(self, row: Any, table: Any, count: int = 5) -> pd.DataFrame:
-        """Find the known rows that are most like one, in what matters to the model.
-
-        Parameters
-        ----------
-        row : array-like, Series or DataFrame
-            The one row to search for.
-        table : array-like or DataFrame of shape (n_rows, n_columns)
-            The rows to search among.
-        count : int, default=5
-            How many to return.
-
-        Returns
-        -------
-        DataFrame
-            The nearest rows of `table`, with their ``distance`` first.
-        """
-        require_count("count", count)
-        with self._working():
-            return neighbours.similar_rows(self._fitted, row, table, count)
 
 
 def _in_blocks(method: Callable[..., np.ndarray], model: Model, X: Any, *vectors: Any) -> np.ndarray:

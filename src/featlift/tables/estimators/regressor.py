@@ -142,6 +142,11 @@ class SupportFeatureRegressor(RegressorMixin, TableEstimator):
         -------
         ndarray of shape (n_rows, 2)
             The lower and the upper bound.
+
+        References
+        ----------
+        J. Lei, M. G'Sell, A. Rinaldo, R. Tibshirani and L. Wasserman, *Distribution-Free Predictive Inference
+        for Regression*, 2018.
         """
         return self._apply(partial(Model.interval, level=level), X, *self._exposures(exposure))
 

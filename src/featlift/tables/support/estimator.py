@@ -44,26 +44,67 @@ FAMILIES = ("columns", "projections", "clusters", "kernels")
 class SupportFeatures(ModelEstimator):
     """Build and select the features of a Support Feature Machine, for any classifier after it.
 
-    This is Algorithm 1 of Maszczyk and Duch, "Support Feature Machines: Support Vectors are not enough".
+    This is Algorithm 1 of the paper, with its settings. For the best accuracy with no tuning, use
+    `SupportFeatureClassifier`.
 
     Parameters
     ----------
-    families : any of "columns" (X), "projections" (Z), "clusters" (H) and "kernels" (K).
-    directions : any of "random" (in [0, 1]^n), "means" (between the means of classes, and of clusters
-        within them) and "tuned" (by the QPC index). Projections and clusters lie on these.
-    n_directions : the most directions of each kind.
-    window : "hard" for an interval around each pure cluster, or "soft" for a bicentral window.
-    weight_clusters : make each window's height proportional to its cluster's size.
-    kernels : any of "gaussian", "laplace", "cauchy", "polynomial" and "sigmoid".
-    beta : the kernels' sharpness on standardised columns; "enemy" for one over each centre's distance
-        to the nearest row of another class; or a list of these.
-    eta : the fewest rows that a cluster, or a kernel's neighbourhood, must cover.
-    epsilon : a kernel's neighbourhood is the rows on which it exceeds this.
-    alpha : a feature's mutual information with the class, in bits, must exceed this.
-    delta : the probability of a kernel's likeliest class must reach this.
-    keep : if `alpha` or `delta` is "auto", it is set so that `keep` features per training row remain.
-    max_features : the most features that remain in any case. Neither limit counts the columns.
-    random_state, n_jobs, verbose : as elsewhere in scikit-learn.
+    families : list of str, default=all
+        Some of "columns" (X in the paper), "projections" (Z), "clusters" (H) and "kernels" (K).
+    directions : list of str, default=all
+        What projections and clusters lie on: "random" directions in [0, 1]^n; those between the "means" of
+        classes, and of clusters within them; and those "tuned" to part the classes, by the QPC index.
+    n_directions : int, default=100
+        The most directions of each kind.
+    window : {"hard", "soft"}, default="hard"
+        An interval around each pure cluster, or a window with sloping sides.
+    weight_clusters : bool, default=False
+        Make each window's height proportional to its cluster's size.
+    kernels : list of str, default=("gaussian",)
+        Some of "gaussian", "laplace", "cauchy", "polynomial" and "sigmoid".
+    beta : float, "enemy" or list, default=2**-5
+        The kernels' sharpness on standardised columns. "enemy" is one over each centre's distance to the
+        nearest row of another class.
+    eta : int, default=10
+        The fewest rows that a cluster, or a kernel's neighbourhood, must cover.
+    epsilon : float, default=0.001
+        A kernel's neighbourhood is the rows on which it exceeds this.
+    alpha : float or "auto", default="auto"
+        A feature's mutual information with the class, in bits, must exceed this.
+    delta : float or "auto", default=0.0
+        The probability of a kernel's likeliest class must reach this.
+    keep : float, default=0.3
+        If `alpha` or `delta` is "auto", it is set so that this many features remain for each training row.
+    max_features : int, default=1200
+        The most features that remain in any case. Neither limit counts the columns.
+    random_state : int, RandomState or None, default=0
+        The seed of the directions and the centres.
+    n_jobs : int, optional
+        The number of threads. By default all that are allowed.
+    verbose : bool, default=False
+        Print progress to standard error.
+
+    Attributes
+    ----------
+    support_ : ndarray of int
+        The training rows that the kept kernels are centred on.
+    n_features_in_ : int
+        The number of columns seen in training.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    References
+    ----------
+    T. Maszczyk and W. Duch, *Support Feature Machines: Support Vectors are not enough*, 2010.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from featlift import ProximalSVC, SupportFeatures
+    >>> X, y = load_iris(return_X_y=True)
+    >>> make_pipeline(SupportFeatures(), ProximalSVC()).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     model_: SupportModel
@@ -106,7 +147,22 @@ class SupportFeatures(ModelEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Build the candidates on a table and its classes, and keep those that pass."""
+        """Build the candidate features, and keep those that pass the thresholds.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+            An array, or a pandas or Polars table, with its text, dates and gaps.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._check_settings()
         encoder, inputs, _ = learn_table(as_table(X))
         outcome, targets = Classes().learned(y, row_weights(sample_weight, len(inputs)), None)
@@ -116,7 +172,14 @@ class SupportFeatures(ModelEstimator):
         return self
 
     def describe(self) -> pd.DataFrame:
-        """A row for each column of `transform`: its words, family, coverage, information and probability."""
+        """List the columns of `transform`, with what they were selected by.
+
+        Returns
+        -------
+        DataFrame
+            The ``feature`` in words, its ``family``, the rows in its ``coverage``, its mutual ``information``
+            with the class, and for a cluster or a kernel the ``probability`` of its likeliest class.
+        """
         model = self._fitted
         families = [part.family for part in model.parts for _ in range(len(part))]
         statistics = dict(zip(STATISTICS, model.statistics.T, strict=True))
