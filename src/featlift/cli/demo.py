@@ -19,12 +19,12 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """Try a table and signals that come with scikit-learn."""
+    """Try a real table and some simulated signals."""
     if output:
         output.mkdir(parents=True)
     say("The first run compiles a few loops, so it is slower than later ones.")
     _tumours(output)
-    _digits()
+    _shapes()
     show("", "Next, on your own file: featlift fit DATA --target COLUMN -o my.featlift --report my.html")
 
 
@@ -48,14 +48,14 @@ def _tumours(folder: Path | None) -> None:
         say(f"Saved tumours.csv, tumours.featlift and tumours.html in {folder}.")
 
 
-def _digits() -> None:
-    from sklearn.datasets import load_digits
+def _shapes() -> None:
+    from featlift.datasets import make_cylinder_bell_funnel
 
-    X, y = load_digits(return_X_y=True)
-    X, y = X[:600], y[:600]
+    X, codes = make_cylinder_bell_funnel(150)
+    y = [("level", "rising", "falling")[code] for code in codes]
     show(
         "",
-        f"Signals: {len(X)} handwritten digits, scanned into 64 samples each (Alpaydin and Kaynak).",
+        f"Signals: {len(X)} simulated ones, with a level, rising or falling pulse at a random time (Saito).",
     )
     _try(featlift.SignalClassifier(), X, y)
 
