@@ -12,7 +12,9 @@ import runpy
 import sys
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
+from time import process_time
 from types import SimpleNamespace
 from typing import Any
 
@@ -143,27 +145,33 @@ def bands(options: argparse.Namespace) -> None:
 
 
 def constraints(options: argparse.Namespace) -> None:
-    """Four of eight columns are rightly constrained, two of them in a pair."""
+    """Four of eight columns are rightly constrained, two of them in a pair. Times are on one thread."""
 
     def truth(X: np.ndarray) -> np.ndarray:
         alone = SHAPES["plateau"](X[:, 0]) - SHAPES["step"](X[:, 1]) + SHAPES["wave"](X[:, 4])
         return alone + SHAPES["hinge"](X[:, 2]) * (1 + np.tanh(X[:, 3]))
 
     rows = []
-    for kind in KINDS:
-        for count in (500, 5000):
-            for seed in range(options.repeats // 4):
-                for signs in (None, [1, -1, 1, 1, 0, 0, 0, 0]):
-                    rng = np.random.default_rng(seed)
-                    X, new = rng.uniform(-2, 2, (count, 8)), rng.uniform(-2, 2, (5000, 8))
-                    model, y = simulated(kind, truth(X), rng, interactions=PAIRS, monotonic_cst=signs)
-                    seconds = timed(partial(model.fit, X, y), 1 + (not rows))[0]
-                    error = np.std(model.model_.decisions(new) - truth(new))
-                    rows.append((f"{kind}, {count:,} rows", bool(signs), error, seconds))
-    means = (
-        pd.DataFrame(rows, columns=["outcome", "held", "error", "time"]).groupby(["held", "outcome"]).mean()
+    cases = product(
+        {"default": None, "curves": PAIRS}.items(), KINDS, (500, 5000), range(options.repeats // 4)
     )
-    print(markdown((means.loc[True] / means.loc[False]).add_suffix(", constrained over free"), 2))
+    for (name, pairs), kind, count, seed in cases:
+        for signs in (None, [1, -1, 1, 1, 0, 0, 0, 0]):
+            rng = np.random.default_rng(seed)
+            X, new = rng.uniform(-2, 2, (count, 8)), rng.uniform(-2, 2, (5000, 8))
+            model, y = simulated(kind, truth(X), rng, interactions=pairs, monotonic_cst=signs, n_jobs=1)
+            if (count, seed) == (500, 0):
+                model.fit(X, y)  # Compiles.
+            start = process_time()
+            model.fit(X, y)
+            seconds = process_time() - start
+            error = np.std(model.model_.decisions(new) - truth(new))
+            rows.append((f"{kind}, {count:,} rows", name, bool(signs), error, seconds))
+    found = pd.DataFrame(rows, columns=["outcome", "model", "held", "error", "time"])
+    means = found.pivot_table(["error", "time"], ["held", "outcome"], "model", sort=False)
+    ratios = means.loc[True] / means.loc[False]
+    print("Constrained over free:")
+    print(markdown(ratios.set_axis([f"{model}: {measure}" for measure, model in ratios], axis=1), 2))
 
 
 def findings(options: argparse.Namespace) -> None:
