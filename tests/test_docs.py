@@ -33,13 +33,20 @@ def test_a_page_s_python_runs(page):
     exec(compile(python_of(page), page, "exec"), {"__name__": "page"})
 
 
-def test_links_lead_to_files():
-    broken = [
-        (name_of(page), target)
-        for page in PAGES
-        for target in re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", page.read_text(encoding="utf-8"))
-        if not (page.parent / target).exists()
-    ]
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_files_and_their_headings():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("examples/*.md")]:
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#\s]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append((name_of(page), path, anchor))
     assert not broken
 
 
