@@ -1,4 +1,4 @@
-"""Accurate, readable classifiers for tables and signals."""
+"""Accurate, readable models for tables and signals."""
 
 from __future__ import annotations
 
