@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from featlift.evaluation.result import Evaluation as Evaluation
     from featlift.evaluation.run import evaluate as evaluate
     from featlift.model.explanation import Explanation as Explanation
-    from featlift.pages.report import report as report
+    from featlift.pages.report.write import report as report
     from featlift.persistence.model_file import load as load
     from featlift.persistence.model_file import save as save
     from featlift.signals.estimators.classifier import SignalClassifier as SignalClassifier
@@ -48,7 +48,7 @@ _HOMES = {
     "save": "persistence.model_file",
     "evaluate": "evaluation.run",
     "Evaluation": "evaluation.result",
-    "report": "pages.report",
+    "report": "pages.report.write",
     "to_sql": "tables.export",
     "Explanation": "model.explanation",
 }

@@ -1,6 +1,8 @@
 """Counts, survival, later rows and thresholds through the commands."""
 
+import html
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -196,7 +198,20 @@ def test_evaluate_prints_what_python_returns_and_fit_reports_on_it(run, policies
     )
     fitted = run("fit", "a.csv", *options.split(), "--by", "age", "-o", "m", "--report", "page.html")
     assert fitted.out.endswith(f"\n\n{result}\n")
-    assert str(result.own[result.loss]) in Path("page.html").read_text(encoding="utf-8")
+    page = re.sub("<span[^>]*>", "", Path("page.html").read_text(encoding="utf-8"))
+    assert str(result.own[result.loss]) in page
+
+
+def test_the_terminal_s_warnings_and_the_positive_class_reach_the_page(run):
+    rng = np.random.default_rng(0)
+    is_ill = rng.random(200) < 0.5
+    columns = {"age": rng.normal(size=200), "bill": 100 * is_ill, "state": np.where(is_ill, "ill", "well")}
+    pd.DataFrame(columns).to_csv("b.csv", index=False)
+    run("fit", "b.csv", "--target", "state", "--positive", "ill", "-o", "m", "--report", "page.html")
+    page = html.unescape(Path("page.html").read_text(encoding="utf-8"))
+    assert "By itself, 'bill' gives 'state' away" in page.partition("<h2>")[0]
+    assert "A higher “bill” raises the odds of “ill”" in page
+    assert "odds of “well”" not in page
 
 
 def test_a_test_file_in_another_spelling_is_scored_by_the_model_that_is_saved(run, policies):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,13 +33,14 @@ def fit(
         return
     from featlift.cli.scoring import score
 
+    fits: list[Any] = []
     with working():
-        cases, result = score(prepared)
+        cases, result = score(prepared, fits if report else None)
     if wants_scores:
         show("", *str(result).split("\n"))
     if report:
-        from featlift.pages.report import write_report
+        from featlift.pages.report.write import write_report
 
         with working():
-            write_report(prepared.estimator, cases, result, report, options.main.target)
+            write_report(prepared.estimator, cases, result, fits, report, options.main.target)
         say(f"Wrote the report to {report}.")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featlift.cli.training import Prepared
 from featlift.evaluation.cases import Cases
+from featlift.evaluation.contenders import Fit
 from featlift.evaluation.result import Evaluation
 from featlift.evaluation.run import evaluate_cases
 from featlift.io.naming import naming
@@ -17,14 +18,14 @@ from featlift.io.tables.labelled_table import NO_GROUP
 from featlift.io.tables.request import Rows
 
 
-def score(prepared: Prepared) -> tuple[Cases, Evaluation]:
+def score(prepared: Prepared, fits: list[Fit] | None = None) -> tuple[Cases, Evaluation]:
     """The cases that are scored, and the result. With a test file, the estimator must be fitted by now."""
     estimator, data, test = prepared.estimator, prepared.data, prepared.test
     decision = data.reading.positive or None, data.reading.threshold
     with naming(data.path):
         cases = training = _cases(estimator, data.rows, as_fitted=test is not None)
         if test is None:
-            result = evaluate_cases(estimator, cases, False, *decision)
+            result = evaluate_cases(estimator, cases, False, *decision, fits=fits)
     if test is not None:
         with naming(test.path):
             cases = _cases(estimator, test.rows, as_fitted=True)

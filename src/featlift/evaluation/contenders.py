@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -21,18 +21,28 @@ from featlift.losses.cox import Cox
 _REFERENCE_CASES = 300
 
 
+class Fit(NamedTuple):
+    """A fitted estimator, and the rows that it was `scored` on."""
+
+    estimator: Any
+    scored: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Contenders:
-    """They answer for some of the `cases`, and give survival at the `times`."""
+    """They answer for some of the `cases`, and give survival at the `times`. Clones are kept in `fits`."""
 
     model: Any
     cases: Cases
     times: np.ndarray | None = None
+    fits: list[Fit] | None = None
 
     def refitted(self, split: Split) -> Answers:
         """Of a clone of the model."""
         fitted = self._fitted_clone(split.training)
         answers = self.of_fitted(fitted, split.scored)
+        if self.fits is not None:
+            self.fits.append(Fit(fitted, split.scored))
         if self.times is None:
             return answers
         level = fitted.predict(self.cases.take(self._reference)).mean()

@@ -7,9 +7,10 @@ compared with the folds on the same cases, so that only the direction of time di
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from featlift.evaluation.cases import Cases
 from featlift.evaluation.measures.base import Answers, Scorer
@@ -38,6 +39,8 @@ class LaterRows:
         From a fit on the earlier rows, and from the random folds.
     is_worse : bool
         Whether the former is clearly worse.
+    answers : DataFrame
+        Those of the fit on the earlier rows, as in `Evaluation`.
     """
 
     column: str
@@ -46,6 +49,7 @@ class LaterRows:
     forward: dict[str, Estimate]
     in_folds: dict[str, Estimate]
     is_worse: bool
+    answers: pd.DataFrame = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,4 +90,7 @@ class LaterCheck:
         column = inputs.encoder.columns[self.place]
         start = column.show(np.floor(inputs.encoded[self.split.scored, self.place].min()))
         measures = (scorer.measures(scored, answers) for answers in (forward, in_folds))
-        return LaterRows(column.name, start, len(scored), next(measures), next(measures), bool(is_worse))
+        answers = scorer.frame(scored, forward, self.split.scored)
+        return LaterRows(
+            column.name, start, len(scored), next(measures), next(measures), bool(is_worse), answers
+        )

@@ -47,7 +47,7 @@ class Evaluation:
     gaps : dict of estimates
         The model's loss less each baseline's, on the same cases. For ``"rmse"`` it is that of the squares.
     answers : DataFrame
-        The only part that holds single cases, indexed by their places: the ``truth``, or the ``time`` and
+        The single cases, indexed by their places: the ``truth``, or the ``time`` and
         ``event``; the columns of ``featlift predict``; and the ``weight``.
     shares : dict of float
         Each class's share of the cases, in the model's order.
@@ -128,6 +128,11 @@ class Evaluation:
     def winner(self) -> str:
         """The contender with the least loss, whether or not its lead could be chance."""
         return min(self.measures, key=lambda name: self.measures[name][self.loss].value)
+
+    @property
+    def beats_constant(self) -> bool:
+        """Whether the model's loss is below the constant's by more than chance explains."""
+        return bool(list(self.gaps.values())[-1].high < 0)
 
     @property
     def verdict(self) -> list[str]:

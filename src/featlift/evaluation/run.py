@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +15,7 @@ from featlift import progress
 from featlift.errors import InputError, quietly, require, warn
 from featlift.evaluation.baseline import LINEAR
 from featlift.evaluation.cases import Cases
-from featlift.evaluation.contenders import Contenders
+from featlift.evaluation.contenders import Contenders, Fit
 from featlift.evaluation.inputs import core_of, fitted_model, is_ours
 from featlift.evaluation.later import LaterCheck
 from featlift.evaluation.measures.base import Answers, Scorer
@@ -114,8 +113,12 @@ def evaluate_cases(
     positive: Any = None,
     threshold: float | None = None,
     training: Cases | None = None,
+    fits: list[Fit] | None = None,
 ) -> Evaluation:
-    """For held-out cases, the linear model is fitted on the model's `training`, if that is known."""
+    """For held-out cases, the linear model is fitted on the model's `training`, if that is known.
+
+    The clones of a signal model are added to `fits`, so that each can explain what it did not see.
+    """
     if (own := fitted_model(model)) and cases.inputs.encoder is None and positive is not None:
         positive = class_named(positive, own)
     decision = Decision.of(cases.classes, positive, threshold)
@@ -128,7 +131,9 @@ def evaluate_cases(
     rows = np.sort(scheme.rows)
     scored = cases.scored(rows)
     scorer = _scorer(cases, scored, decision, is_chosen=positive is not None or threshold is not None)
-    contenders = Contenders(model, cases, getattr(scorer, "times", None))
+    contenders = Contenders(
+        model, cases, getattr(scorer, "times", None), None if cases.inputs.encoder else fits
+    )
 
     name = "featlift" if is_ours(core_of(model)) else "model"
     answer = (lambda split: contenders.of_fitted(model, split.scored)) if held_out else contenders.refitted
@@ -234,7 +239,7 @@ def _measured(
         measures=measures,
         loss=scorer.loss,
         gaps=gaps,
-        answers=pd.DataFrame(scorer.columns(scored, own), index=rows).assign(weight=scored.weights),
+        answers=scorer.frame(scored, own, rows),
         by=cases.subgroups.name if cases.subgroups else None,
         subgroups=subgroups,
         **details,

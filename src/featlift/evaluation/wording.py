@@ -54,7 +54,15 @@ _CONSTANTS = {
 
 
 def sections(result: Evaluation) -> list[Section]:
-    found = [_measures(result), Section("", None, verdict(result))]
+    measures, *details = tables(result)
+    remarks = [*result.notes, *(f"Warning: {message}" for message in result.warnings)]
+    return [measures, Section("", None, verdict(result)), *details] + [Section("", None, remarks)] * bool(
+        remarks
+    )
+
+
+def tables(result: Evaluation) -> list[Section]:
+    found = [_measures(result)]
     if result.subgroups:
         found.append(_subgroups(result))
     if result.thresholds is not None and len(result.thresholds):
@@ -63,8 +71,7 @@ def sections(result: Evaluation) -> list[Section]:
         found.append(_calibration(result.calibration))
     if result.risk_groups is not None:
         found.append(_risk_groups(result.risk_groups))
-    remarks = [*result.notes, *(f"Warning: {message}" for message in result.warnings)]
-    return found + [Section("", None, remarks)] * bool(remarks)
+    return found
 
 
 def verdict(result: Evaluation) -> list[str]:
@@ -72,7 +79,7 @@ def verdict(result: Evaluation) -> list[str]:
     subject = "The model" if name == "model" else name
     loss, sentences = TITLES[result.loss], []
     figures = {contender: own[result.loss].figures[0] for contender, own in result.measures.items()}
-    if not result.gaps[constant].high < 0:
+    if not result.beats_constant:
         order = result.own.get("auc") or result.own.get("concordance") or Estimate()
         sentences.append(
             f"{subject} ranks the cases better than chance, but its {loss} is not clearly below that of "
@@ -87,7 +94,9 @@ def verdict(result: Evaluation) -> list[str]:
             lead, first, second = "The linear model wins", figures[LINEAR], figures[name]
         else:
             lead, first, second = f"{subject} is ahead of the linear model", figures[name], figures[LINEAR]
-        sentences.append(f"{lead}{margin}: its {loss} is {first}, against {second}.")
+        ahead = f"{lead}{margin}: its {loss} is {first}, against {second}."
+        level = f"{subject} is level with the linear model: the {loss} of both is {first}."
+        sentences.append(level if first == second else ahead)
     elif not sentences:
         sentences.append(f"{subject} beats {_CONSTANTS[result.outcome]}.")
     return sentences + ([_later(result, result.later)] if result.later else [])

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from itertools import accumulate
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -27,14 +30,22 @@ def shortened(text: object, width: int) -> str:
 
 
 def quoted(name: object) -> str:
-    """A name for a sentence."""
-    return f"“{shortened(name, 50)}”"
+    """A name for a sentence, where it can wrap."""
+    return f"“{printable(name)}”"
 
 
 def label(text: object, width: int = 28) -> str:
     """Matplotlib would read $...$ as mathematics, and leave a name that starts with _ out of a legend."""
     text = shortened(text, width).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
+
+
+def distinct_labels(texts: Iterable[object], width: int = 28) -> list[str]:
+    """Names that would be cut to the same label stay whole, on several lines."""
+    names = list(map(printable, texts))
+    counts = Counter(label(name, width) for name in names)
+    lines = ([name] if counts[label(name, width)] == 1 else wrap(name, width) for name in names)
+    return ["\n".join(label(line, width) for line in own) for own in lines]
 
 
 def time_axis(layout: Any, length: int) -> tuple[np.ndarray, str]:

@@ -11,6 +11,7 @@ import pandas as pd
 from featlift.errors import import_extra, require
 from featlift.losses.classes import probabilities
 from featlift.model.shares import Shares
+from featlift.model.words import short
 
 
 class Explanation(Shares):
@@ -133,11 +134,7 @@ class Explanation(Shares):
         if self.is_table and with_values:
             cells = zip(self.encoder.columns, self.inputs[row], strict=True)
             names[: self.inputs.shape[1]] = [f"{column.name} = {column.show(cell)}" for column, cell in cells]
-        ranked = pd.Series(shares[0, :, output], names).sort_values(key=abs, ascending=False, kind="stable")
-        if top is None or len(ranked) <= top + 1:
-            return ranked
-        rest = pd.Series({f"{len(ranked) - top:,} others": ranked.iloc[top:].sum()})
-        return pd.concat([ranked.iloc[:top], rest])
+        return largest_first(pd.Series(shares[0, :, output], names), top)
 
     def verdict(self, row: int) -> str:
         """Put the model's answer for a row in words.
@@ -153,7 +150,7 @@ class Explanation(Shares):
             The class and its probability, or else the score.
         """
         if self.classes is None:
-            return f"{self.scores[row, 0]:.6g}"
+            return short(self.scores[row, 0], 6)
         chances = probabilities(self.scores[[row]])[0]
         size = "over 0.999" if chances.max() > 0.999 else f"{chances.max():.3f}"
         return f"{self.classes[chances.argmax()]}, with probability {size}"
@@ -217,3 +214,12 @@ class Explanation(Shares):
         return shap.Explanation(
             values, self.base_values, data, shown, feature_names=list(names), output_names=outputs
         )
+
+
+def largest_first(shares: pd.Series, top: int | None) -> pd.Series:
+    """By size, with those after the `top` added up as one."""
+    ranked = shares.sort_values(key=abs, ascending=False, kind="stable")
+    if top is None or len(ranked) <= top + 1:
+        return ranked
+    rest = pd.Series({f"{len(ranked) - top:,} others": ranked.iloc[top:].sum()})
+    return pd.concat([ranked.iloc[:top], rest])

@@ -9,13 +9,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from featlift.model.drawing import GREY, LOWERS, RAISES, label, time_axis
+from featlift.model.drawing import GREY, LOWERS, RAISES, distinct_labels, label, time_axis
 
 if TYPE_CHECKING:
     from featlift.model.explanation import Explanation
 
-FOR_AND_AGAINST = LinearSegmentedColormap.from_list("shares", [LOWERS, "white", RAISES])
-_SIZES = LinearSegmentedColormap.from_list("sizes", ["white", LOWERS])
+_SIZES = LinearSegmentedColormap.from_list("sizes", ["white", "#30363d"])
+
+
+def diverging(lowers: str = LOWERS, raises: str = RAISES) -> LinearSegmentedColormap:
+    return LinearSegmentedColormap.from_list("shares", [lowers, "white", raises])
 
 
 def new_axes() -> Axes:
@@ -52,7 +55,7 @@ def plot_bars(ax: Axes, shares: pd.Series, meaning: str, are_sizes: bool = False
     """Sizes have no sign, unlike one row's shares."""
     places = np.arange(len(shares))
     ax.barh(places, shares, color=GREY if are_sizes else np.where(shares > 0, RAISES, LOWERS))
-    ax.set_yticks(places, map(label, shares.index), usetex=False)
+    ax.set_yticks(places, distinct_labels(shares.index), usetex=False)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)
     ax.invert_yaxis()
@@ -67,14 +70,17 @@ def plot_channels(
     top: int,
     signal: np.ndarray | None = None,
     are_sizes: bool = False,
+    colours: tuple[str, str] = (LOWERS, RAISES),
 ) -> None:
     """A band for each leading channel, coloured by the (channels, time) shares, with the signal over it."""
     channels = np.sort(np.argsort(-(shares if are_sizes else abs(shares)).sum(axis=1))[:top])
     times, ax_name = time_axis(layout, shares.shape[1])
     ax.set_xlabel(ax_name)
     if len(channels) == 1 and signal is None:
-        ax.fill_between(times, shares[channels[0]].clip(0), color=GREY if are_sizes else RAISES, linewidth=0)
-        ax.fill_between(times, shares[channels[0]].clip(None, 0), color=LOWERS, linewidth=0)
+        ax.fill_between(
+            times, shares[channels[0]].clip(0), color=GREY if are_sizes else colours[1], linewidth=0
+        )
+        ax.fill_between(times, shares[channels[0]].clip(None, 0), color=colours[0], linewidth=0)
         ax.set_ylabel(meaning, usetex=False)
         return
     # A peak has its whole share in one sample, which would leave all the others white.
@@ -83,7 +89,7 @@ def plot_channels(
         *(times, np.arange(len(channels)), shares[channels])
         if len(channels) > 1
         else (times, [-0.25, 0.25], shares[[*channels] * 2]),
-        cmap=_SIZES if are_sizes else FOR_AND_AGAINST,
+        cmap=_SIZES if are_sizes else diverging(*colours),
         vmin=0 if are_sizes else -limit,
         vmax=limit,
         rasterized=True,
@@ -94,7 +100,7 @@ def plot_channels(
             ax.plot(
                 times, place + 0.45 - 0.9 * (trace - low) / ((high - low) or 1), color="black", linewidth=1
             )
-    names = [label(layout.channel_names[channel], 14) for channel in channels] * (len(shares) > 1)
+    names = distinct_labels([layout.channel_names[channel] for channel in channels], 14) * (len(shares) > 1)
     ax.set_yticks(range(len(names)), names, usetex=False)
     ax.invert_yaxis()
     ax.figure.colorbar(mesh, ax=ax, aspect=30).set_label(meaning, usetex=False)

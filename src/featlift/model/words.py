@@ -29,14 +29,25 @@ def title(model: Model) -> str:
     return f"{score_words(model)}: a bias plus {count:,} weighted feature{'s' * (count != 1)}."
 
 
+def floor_words(model: Model) -> list[str]:
+    return [] if model.floor is None else [f"A sum below {model.floor:g} is raised to {model.floor:g}."]
+
+
 def notes(model: Model) -> list[str]:
     """How to read the features, and what happens to their sum."""
-    floor = [] if model.floor is None else [f"A sum below {model.floor:g} is raised to {model.floor:g}."]
-    return [*floor, *dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder))]
+    return [
+        *floor_words(model),
+        *dict.fromkeys(note for block in model.blocks for note in block.notes(model.encoder)),
+    ]
+
+
+def short(number: float, digits: int = 3) -> str:
+    """With so many digits, and no exponent for what could be a price."""
+    return f"{float(f'{number:.{digits}g}'):z,.15g}"
 
 
 def ratio(weight: float) -> str:
     """What adding this to a score multiplies by. A ratio near 1 gets the digits that tell it from 1."""
     zeros = int(np.clip(-np.log10(abs(weight) + 1e-300), 0, 9))
-    short = float(f"{np.exp(min(weight, 700)):.{3 + zeros}g}")
-    return f"{short:,.15g}" if short < 1e7 else f"{short:g}"
+    factor = np.exp(min(weight, 700))
+    return short(factor, 3 + zeros) if factor < 1e7 else f"{factor:.3g}"

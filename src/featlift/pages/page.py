@@ -8,12 +8,13 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib.style
 from cycler import cycler
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import featlift
@@ -42,13 +43,33 @@ _STYLE = {
 _drawing = threading.RLock()
 
 
+class Key(NamedTuple):
+    """An entry of a legend. Its `style` is "solid", "dashed", "dotted" or "area"."""
+
+    name: str
+    colour: str
+    style: str = "solid"
+
+
 @dataclass
 class Picture:
-    """Draw on `figure`; `source` is filled when `picture` ends. The `pictures` macro shows it."""
+    """Draw on `figure`; `source` is filled when `picture` ends. The `pictures` macro shows it.
+
+    The title, the legend and the caption are set by the browser, so that users' names stay whole.
+    """
 
     figure: Figure
     caption: str
+    title: str = ""
+    legend: list[Key] = field(default_factory=list)
     source: str = ""
+
+    def line(
+        self, ax: Axes, across: Any, up: Any, colour: str, name: str = "", style: str = "solid", **more: Any
+    ) -> None:
+        """A line that has a `name` is in the legend."""
+        ax.plot(across, up, color=colour, linestyle=style, **more)
+        self.legend += [Key(name, colour, style)] * bool(name)
 
     @property
     def pixels(self) -> list[int]:
@@ -56,11 +77,11 @@ class Picture:
 
 
 @contextmanager
-def picture(caption: str, height: float = 2.8, width: float = WIDTH) -> Iterator[Picture]:
+def picture(caption: str, height: float = 2.8, width: float = WIDTH, title: str = "") -> Iterator[Picture]:
     """A figure in the pages' style, in inches. Pass users' text through `drawing.label` to draw it."""
     with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        drawn = Picture(Figure((width, height), layout="constrained"), caption)
+        drawn = Picture(Figure((width, height), layout="constrained"), caption, title)
         yield drawn
         svg = io.BytesIO()
         drawn.figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})

@@ -92,7 +92,7 @@ class TableTraining(Training):
         order, column_order = _content_order(inputs, codes, targets)
         shuffle, folds = _deal_folds(targets[order], np.random.default_rng(settings.seed))
         order = order[shuffle]
-        encoder = replace(encoder, background=_strata(ordered, encoder.levels))
+        encoder = replace(encoder, background=strata_of(ordered, encoder.levels))
         return cls(
             encoder=encoder,
             inputs=inputs[order],
@@ -187,7 +187,7 @@ def _deal_folds(targets: Targets, rng: np.random.Generator) -> tuple[np.ndarray,
     return shuffle, folds[shuffle[: is_scored.sum()]]
 
 
-def _strata(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def strata_of(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """(strata, columns): each sorted column cut into equal parts, of three rows or more, and averaged."""
     rows = ordered.shape[1]
     count = int(np.clip(rows // 3, 1, _MOST_STRATA))

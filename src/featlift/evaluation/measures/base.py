@@ -75,3 +75,7 @@ class Scorer(ABC):
     @abstractmethod
     def columns(self, scored: Scored, answers: Answers) -> dict[str, np.ndarray]:
         """Each case's outcome and answer."""
+
+    def frame(self, scored: Scored, answers: Answers, rows: np.ndarray) -> pd.DataFrame:
+        """The `columns` and the weights, indexed by the cases' places."""
+        return pd.DataFrame(self.columns(scored, answers), index=rows).assign(weight=scored.weights)

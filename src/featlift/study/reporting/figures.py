@@ -12,10 +12,11 @@ from matplotlib.ticker import MaxNLocator
 from featlift.errors import require
 from featlift.model.drawing import COLOURS, GREY, LOWERS, RAISES, label, time_axis
 from featlift.model.scalp import draw_scalp, mapped_channels
+from featlift.pages.numbers import shown_unit
 from featlift.signals.layout import Layout
 from featlift.study.design.cohort import EVERYONE
 from featlift.study.inference.waves import Wave
-from featlift.study.reporting.formats import samples, shown_unit
+from featlift.study.reporting.formats import samples
 from featlift.study.reporting.view import View
 from featlift.study.result import UNDECIDED, StudyResult
 

@@ -5,19 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from featlift.pages.numbers import shown_unit
 from featlift.signals.layout import Layout
 
-# MNE keeps SI units, and people read these.
-_CUSTOMARY = {"V": (1e6, "µV"), "T": (1e15, "fT"), "T/m": (1e13, "fT/cm"), "M": (1e6, "µM")}
 _LEAST_P_VALUE = 1e-4
-
-
-def shown_unit(layout: Layout, channel: str) -> tuple[float, str]:
-    """The factor from a channel's values to what text and plots show, and the unit of that."""
-    sensor = next((sensor for sensor in layout.sensors if sensor.name == channel), None)
-    if sensor is None:
-        return 1, ""
-    return _CUSTOMARY[sensor.unit] if sensor.kind and sensor.unit in _CUSTOMARY else (1, sensor.unit)
 
 
 def samples(layout: Layout, start: float, stop: float) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from featlift.tables.partial_dependence import in_own_terms
 from featlift.tables.schema.encoder import TableEncoder
 
 # Standard errors on each side of a 90% band.
-_HALF_WIDTH = 1.645
+HALF_WIDTH = 1.645
 
 
 def curves_of(model: Model) -> CurveBlock | None:
@@ -36,7 +36,7 @@ def curve_frame(model: Model, column: str | int) -> pd.DataFrame:
     curve, names = _curve(model, column), ["effect", "low", "high"]
     if model.classes is not None and len(model.bias) > 1:
         names = [*model.classes, *(f"{end}[{label}]" for end in names[1:] for label in model.classes)]
-    cells = np.hstack([curve.values + side * _HALF_WIDTH * curve.errors for side in (0, -1, 1)])
+    cells = np.hstack([curve.values + side * HALF_WIDTH * curve.errors for side in (0, -1, 1)])
     slots, index = _slots(curve.axes[0], encoder_of(model), cells.any(axis=1))
     frame = pd.DataFrame(cells[slots], index, names)
     frame.attrs["goes_on"] = curve.axes[0].goes_on

@@ -12,7 +12,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from featlift.model.drawing import COLOURS, GREY, label
-from featlift.model.explanation_plots import FOR_AND_AGAINST
+from featlift.model.explanation_plots import diverging
 
 _ACROSS, _PANEL_INCHES = 3, (3.3, 2.6)
 _MOST_CLASSES, _MOST_CATEGORIES, _MOST_TICKS = 4, 12, 7
@@ -97,7 +97,7 @@ def draw_pair(ax: Axes, pair: pd.DataFrame, limit: float) -> None:
         pair = pair.xs(strongest, axis=1, level=0)
         ax.set_title(f"for {label(strongest)}", fontsize="medium", usetex=False)
     limit = limit or 1
-    image = ax.imshow(pair, FOR_AND_AGAINST, vmin=-limit, vmax=limit, origin="lower", aspect="auto")
+    image = ax.imshow(pair, diverging(), vmin=-limit, vmax=limit, origin="lower", aspect="auto")
     for axis, index in ((ax.xaxis, pair.columns), (ax.yaxis, pair.index)):
         _set_ticks(axis, index)
         axis.set_label_text(label(index.name, 24), usetex=False)

@@ -54,24 +54,19 @@ def _cells(model: Model, row: dict[str, Any]) -> list[str]:
     if "class" in row:
         what += f", for {row['class']} over {row['rival']}"
     size, share = _size(model, row["size"]), f"{row['interactions']:.0%}"
-    return [_short(row["importance"]), size, share, row["direction"], what]
+    return [words.short(row["importance"]), size, share, row["direction"], what]
 
 
 def _size(model: Model, difference: float) -> str:
     if model.loss.ratio_name:
         return words.ratio(difference)
-    return f"{'+' if difference >= 0 else '-'}{_short(abs(difference))}"
-
-
-def _short(number: float) -> str:
-    """Three digits, and no exponent for what could be a price."""
-    return f"{float(f'{number:.3g}'):,.15g}"
+    return f"{'+' if difference >= 0 else '-'}{words.short(abs(difference))}"
 
 
 def _pairs(model: Model) -> list[str]:
     block = curves_of(model)
     pairs = [table for table in block.leading if table.is_pair] if block else []
-    lines = [f"{_short(own.spread):>10}  {' and '.join(own.names(encoder_of(model)))}" for own in pairs]
+    lines = [f"{words.short(own.spread):>10}  {' and '.join(own.names(encoder_of(model)))}" for own in pairs]
     return ["They lie in these pairs, by importance:", *lines] if pairs else []
 
 
