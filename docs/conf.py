@@ -13,7 +13,7 @@ CONTENTS = {
     "Start": ["docs/models", "examples/README"],
     "Tables": ["docs/tables", "docs/columns", "docs/outcomes", "docs/curves", "docs/sql"],
     "Signals": ["docs/signals", "docs/recordings", "docs/lifting", "docs/study"],
-    "Every model": ["docs/reading-a-model", "docs/evaluation", "docs/scaling"],
+    "Every model": ["docs/reading-a-model", "docs/evaluation", "docs/report", "docs/scaling"],
     "Reference": ["docs/reference/index", "docs/command-line", "docs/files", "docs/model-format"],
     "Background": ["docs/benchmarks/README", "docs/papers/*", "docs/architecture", "CHANGELOG"],
 }
