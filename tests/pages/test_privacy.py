@@ -81,6 +81,12 @@ def test_no_average_signal_is_drawn_where_few_people_have_one(reported, monkeypa
     assert np.isfinite(drawn["many"]).tolist() == [True] * 30 + [False] * 10
 
 
+def test_the_trials_of_a_few_runs_are_still_averaged(reported, fitted):
+    model, X, y = fitted["signals"]
+    page = reported(model, X[60:], y[60:], groups=np.arange(40) // 20, held_out=True)
+    assert {"Relevance", "Cases rated highest"} <= set(page.titles)
+
+
 def visits(column, each, first=0):
     rng, people = np.random.default_rng(first), np.repeat(np.arange(first, first + 40), each)
     X = pd.DataFrame({column: [f"Zq{person}x" for person in people], "dose": rng.normal(size=len(people))})

@@ -13,7 +13,9 @@ from featlift.model.model import Model
 from featlift.pages.report.privacy import people_of
 from featlift.pages.report.subject import Subject
 
-_CASES, _LEAST_CASES, _MOST_SHARES = 240, 40, 2e7
+_CASES, _LEAST_CASES = 240, 40
+# Wide tables and long signals get fewer cases, so that explaining them takes seconds.
+_MOST_COLUMN_SHARES, _MOST_SAMPLE_SHARES = 5e5, 8e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ class Explained:
         """On its training signals a model also finds the noise that it fitted, so the folds' `fits` serve."""
         cases, model = subject.cases, subject.model
         size = cases.inputs.encoded[0].size * len(model.bias)
-        count = int(np.clip(_MOST_SHARES // size, _LEAST_CASES, _CASES))
+        most = _MOST_COLUMN_SHARES if subject.is_table else _MOST_SAMPLE_SHARES
+        count = int(np.clip(most // size, _LEAST_CASES, _CASES))
         fits = [fit for fit in fits if _has_classes_of(fit.estimator.model_, model)]
         fits.sort(key=lambda fit: fit.scored[0])  # They were made on threads.
         sources = fits or [Fit(subject.estimator, np.flatnonzero(cases.targets.weights))]

@@ -17,16 +17,18 @@ from featlift.tables.schema.identifiers import FEWEST_PEOPLE, ROWS_OF_A_PERSON
 from featlift.training.hashing import content_hashes
 
 LEAST_CROWD = 5
-HIDDEN = "(hidden)"
+_SIGNALS_OF_A_PERSON = 10
+_HIDDEN = "(hidden)"
 
 
 def people_of(cases: Cases) -> np.ndarray:
     """A number for each case, which it shares with its copies and with the others of its person.
 
-    Groups of very many cases are sites or recordings, and a mean of those cases gives none of them away.
+    Large groups are sites or recordings, and a mean of their cases gives none of them away. A person's rows
+    repeat such things as age, so in a table it takes more to be large.
     """
-    units = cases.plan.units
-    if len(units) <= ROWS_OF_A_PERSON * len(np.unique(units)):
+    units, most = cases.plan.units, ROWS_OF_A_PERSON if cases.inputs.encoder else _SIGNALS_OF_A_PERSON
+    if len(units) <= most * len(np.unique(units)):
         return units
     return np.unique(content_hashes(cases.inputs.encoded), return_inverse=True)[1]
 
@@ -74,5 +76,5 @@ def without_people(model: Model, cases: Cases, held_out: bool) -> tuple[Model, d
 def scrubbed(message: str, hidden: dict[str, tuple[str, ...]]) -> str:
     """A warning may quote the first few of a column's categories."""
     for name in (name for names in hidden.values() for name in names[:FEWEST_PEOPLE]):
-        message = message.replace(listed([name]), HIDDEN)
+        message = message.replace(listed([name]), _HIDDEN)
     return message

@@ -23,6 +23,7 @@ from featlift.tables.block import encoder_of
 from featlift.tables.training import strata_of
 
 _SENTENCES, _MOST_TERMS = 3, 6
+_TOO_FEW = "These cases are too few to show that without giving them away."
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Reasons:
 def table_reasons(subject: Subject) -> Reasons:
     if (encoder := encoder_of(subject.model)).background is None:  # A linear model keeps no usual values.
         if not privacy.is_crowd(privacy.people_of(subject.cases)):
-            return Reasons(["These cases are too few to show that."])
+            return Reasons([_TOO_FEW])
         ordered = np.sort(encoder_of(subject.estimator.model_).encode(subject.cases.X).T)
         encoder = replace(encoder, background=strata_of(ordered, encoder.levels))
         subject = replace(subject, model=replace(subject.model, encoder=encoder))
@@ -69,7 +70,7 @@ def signal_reasons(subject: Subject, explained: Explained) -> Reasons:
             panels,
         )
     else:
-        return Reasons([NOTHING], None, panels)
+        return Reasons([NOTHING if has_crowd else _TOO_FEW], None, panels)
     figures = [short(size, 2) for size in sizes.values()]
     bars = Bars.of(f"What moves {subject.quantity}", how, pd.Series(sizes), GREY, figures=figures)
     return Reasons([f"{words}." for words in list(sizes)[:_SENTENCES]], bars, panels)
