@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV
 
 from featlift import evaluate
@@ -98,3 +98,9 @@ def test_it_uses_text_and_numbers_with_gaps():
     y = X["size"] / 1e6 + 3 * (X.kind == "b") > 1
     X.iloc[:3] = None
     assert evaluate(DummyClassifier(), X, y).measures["linear"]["accuracy"].value > 0.92
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_model_that_tunes_itself_can_be_set_beside_it():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    assert evaluate(LogisticRegressionCV(Cs=2, cv=2), X, X[:, 0] > 0).own["auc"].value > 0.95

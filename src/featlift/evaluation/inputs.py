@@ -58,7 +58,8 @@ def parts_of(model: Any) -> list[Any]:
     """The estimators in a pipeline or a search, or the model alone. The one that answers is the last."""
     if hasattr(model, "steps"):
         return [part for _, step in model.steps for part in parts_of(step)]
-    return parts_of(model.estimator) if hasattr(model, "refit") else [model]
+    is_search = hasattr(model, "refit") and hasattr(model, "estimator")
+    return parts_of(model.estimator) if is_search else [model]
 
 
 def core_of(model: Any) -> Any:
