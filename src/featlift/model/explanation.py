@@ -10,8 +10,9 @@ import pandas as pd
 
 from featlift.errors import import_extra, require
 from featlift.losses.classes import probabilities
+from featlift.losses.cox import Cox
 from featlift.model.shares import Shares
-from featlift.model.words import short
+from featlift.model.words import ratio, short
 
 
 class Explanation(Shares):
@@ -147,10 +148,12 @@ class Explanation(Shares):
         Returns
         -------
         str
-            The class and its probability, or else the score.
+            The class and its probability; the predicted number, for an exposure of 1; or the hazard ratio.
         """
+        if isinstance(self.loss, Cox):
+            return f"a hazard ratio of {ratio(self.scores[row, 0])}"
         if self.classes is None:
-            return short(self.scores[row, 0], 6)
+            return short(self.loss.prediction(self.scores[[row]])[0, 0], 6)
         chances = probabilities(self.scores[[row]])[0]
         size = "over 0.999" if chances.max() > 0.999 else f"{chances.max():.3f}"
         return f"{self.classes[chances.argmax()]}, with probability {size}"

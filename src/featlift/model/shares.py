@@ -11,10 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from featlift.errors import require
+from featlift.losses.base import Loss
+from featlift.losses.squared import Squared
 from featlift.model.block import Attributions
 from featlift.model.model import Model
 
 _INTERVALS = 8
+# What is left of a base value that shares have cancelled, as at a floor of zero.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Shares:
     classes: np.ndarray | None
     inputs: np.ndarray = field(repr=False)
     encoder: Any = field(repr=False)
+    loss: Loss = field(default_factory=Squared, repr=False)
 
     @classmethod
     def of(cls, model: Model, X: Any) -> Self:
@@ -51,7 +56,7 @@ class Shares:
             names = list(encoder.layout.channel_names)
             values = _with_lift(split).reshape(*_given_shape(X, inputs, encoder), -1)
         values, base = (values[..., 0], split.base[:, 0]) if len(model.bias) == 1 else (values, split.base)
-        return cls(values, base, names, model.classes, inputs, encoder)
+        return cls(values, base, names, model.classes, inputs, encoder, model.loss)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -73,7 +78,9 @@ class Shares:
     def scores(self) -> np.ndarray:
         """The model's (rows, outputs) scores."""
         shares = self.shares
-        return shares.sum(axis=tuple(range(1, shares.ndim - 1))) + self.base_values.reshape(len(self), -1)
+        base = self.base_values.reshape(len(self), -1)
+        scores = shares.sum(axis=tuple(range(1, shares.ndim - 1))) + base
+        return np.where(np.abs(scores) < _ROUNDING * np.abs(base), 0, scores)
 
     def output(self, row: int, label: Any = None) -> int:
         """The place on the last axis of `shares` that `reasons` and `plot` show.
@@ -95,7 +102,7 @@ class Shares:
         :meta private:
         """
         if self.classes is None:
-            return "prediction"
+            return self.loss.score_name
         return (
             f"log odds of {self.classes[1]}" if len(self.classes) == 2 else f"score of {self.classes[output]}"
         )

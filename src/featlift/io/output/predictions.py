@@ -87,7 +87,7 @@ class Predictions:
             score = (
                 "The score of the predicted class" if len(self._model.bias) > 1 else score_words(self._model)
             )
-            notes.append(f"{score} is what the numbers in the reasons add to.")
+            notes.append(f"{score} is a base value plus a share for each reason, which is given in brackets.")
         return notes
 
     def _reasons(self, encoded: np.ndarray, scores: np.ndarray) -> list[Any]:
