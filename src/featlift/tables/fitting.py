@@ -44,7 +44,7 @@ def fit_table(rows: Part | Source, outcome: Outcome, settings: Settings) -> Mode
 def _fit_prepared(training: TableTraining) -> Model:
     outcome, settings = training.outcome, training.settings
     if settings.max_terms:
-        small = fit_small(training, teach=partial(fit_default, replace(training, stream=None)))
+        small = fit_small(training)
         model, training, held_out = small.model, small.judged, small.scores
     elif training.time is None:
         fit = fit_default(training) if settings.interactions is None else fit_curves(training)

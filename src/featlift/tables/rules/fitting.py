@@ -8,20 +8,18 @@ and Shavlik (1996).
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from featlift.model.model import Model
-from featlift.tables.families.additive.fitting import is_handful
 from featlift.tables.rules.grid import Rule
-from featlift.tables.rules.judging import Fold, Lead, Verdict, lead_between
+from featlift.tables.rules.judging import Fold, Lead, Verdict
 from featlift.tables.rules.later import lasting_rules
-from featlift.tables.rules.lessons import Lesson, least_noise
+from featlift.tables.rules.lessons import Lesson
 from featlift.tables.rules.limits import LEAST_ROWS, events_of
-from featlift.tables.rules.noise import noise_of, robust
 from featlift.tables.rules.search import Search
+from featlift.tables.rules.teacher import skilled_teacher
 from featlift.tables.rules.weighing import weighed
 from featlift.tables.time.clock import clocks
 from featlift.tables.training import FOLDS, TableTraining
@@ -30,13 +28,13 @@ from featlift.training.stacking import Candidate
 from featlift.training.validation import ValidationPlan
 
 _MOST_RULES = 100
-# More rows than this prove their rules without a teacher.
-_MOST_TAUGHT_ROWS = 8000
-# Folds are added until they hold so many events; or, for intervals alone, so many rows.
+# Folds are added until they hold so many events or groups with one; for intervals alone, so many rows.
 _JUDGING_EVENTS, _INTERVAL_ROWS = 300, 200
 _FIRST_LATER_SHARE = 0.75
-# In standard errors: the lead of rules over a constant, that of the teacher, and its lead over those rules.
-_RULES_LEAD, _TEACHER_LEAD, _LEAD_OVER_RULES, _DECISIVE_LEAD = 1.0, 2.1, 0.0, 2.0
+# In standard errors: the lead of rules over a constant, and a teacher's over them that ends the judging.
+_RULES_LEAD, _DECISIVE_LEAD = 1.0, 2.0
+# A teacher that leads rules by less has little but its own noise to pass on.
+_NATS_OVER_RULES = 3.0
 
 _Split = tuple[np.ndarray, np.ndarray]
 
@@ -53,32 +51,30 @@ class SmallFit:
     scores: np.ndarray
 
 
-def fit_small(training: TableTraining, teach: Callable[[], Candidate]) -> SmallFit:
-    """At most `max_terms` rules. `teach` fits the default model."""
+def fit_small(training: TableTraining) -> SmallFit:
+    """At most `max_terms` rules."""
     most, labels = min(training.settings.max_terms or 0, _MOST_RULES), Lesson.of_labels(training)
     if len(training) < 2 * LEAST_ROWS or not labels.form.grid.lines:
         return _finished(labels, [], [])
     if training.time is not None:
         return _fit_for_later(labels, training.time, most)
-    teacher = teach() if len(training) <= _MOST_TAUGHT_ROWS and not is_handful(training) else None
-    rival = teacher.held_out if teacher and _has_skill(training, teacher) else None
-    splits = _splits(training)
-    verdict = _judge_labels(labels, splits, most, rival)
-    if teacher and rival is not None and (lead := verdict.lead_of(rival)).exceeds(_LEAD_OVER_RULES):
-        nats = lead.nats / verdict.share * len(training) / training.n_scored
-        verdict = _judge_imitation(Lesson.taught(training, teacher, nats), splits, most)
-    is_earned = rival is not None or verdict.lead.exceeds(_RULES_LEAD)
-    lesson, size = verdict.lesson, verdict.size if is_earned else 0
+    verdict, size = _judge(labels, skilled_teacher(training), most)
+    lesson = verdict.lesson
     search = Search(lesson, np.ones(len(lesson.origins), bool), verdict.folds[0].rules(size))
     search.grow(size)
     return _finished(lesson, search.state.rules, [(fold, fold.scores(size)) for fold in verdict.folds])
 
 
-def _has_skill(training: TableTraining, teacher: Candidate) -> bool:
-    scores = teacher.held_out
-    scored = robust(training.scored.profiled(scores), scores)
-    noise, constant = max(noise_of(scored, scores), least_noise(scored)), 0 * scores + scored.constant()
-    return lead_between(scored, scores, constant, noise).exceeds(_TEACHER_LEAD)
+def _judge(labels: Lesson, teacher: Candidate | None, most: int) -> tuple[Verdict, int]:
+    """The folds of the lesson to learn from, and the number of rules that is earned."""
+    training, splits = labels.training, _splits(labels.training)
+    verdict = _judge_labels(labels, splits, most, teacher.held_out if teacher else None)
+    if teacher is None:
+        return verdict, verdict.size if verdict.lead.exceeds(_RULES_LEAD) else 0
+    nats = verdict.lead_of(teacher.held_out).nats / verdict.share * len(training) / training.n_scored
+    if nats > _NATS_OVER_RULES:
+        verdict = _judge_imitation(Lesson.taught(training, teacher, nats), splits, most)
+    return verdict, verdict.size
 
 
 def _splits(training: TableTraining) -> list[_Split]:
@@ -89,11 +85,13 @@ def _splits(training: TableTraining) -> list[_Split]:
 def _judge_labels(lesson: Lesson, splits: list[_Split], most: int, rival: np.ndarray | None) -> Verdict:
     """Folds are added only while the matter is open."""
     verdict, is_event = Verdict(()), events_of(lesson.targets)
+    units = lesson.origins if lesson.targets.groups is None else lesson.targets.groups
     for split in splits:
         fold = Fold(lesson, *split)
         fold.grow_in_stages(most, rival)
         verdict = Verdict((*verdict.folds, fold))
-        has_enough = sum(is_event[own.rows].sum() for own in verdict.folds) >= _JUDGING_EVENTS
+        judged = np.concatenate([own.rows for own in verdict.folds])
+        has_enough = len(np.unique(units[judged][is_event[judged]])) >= _JUDGING_EVENTS
         rival_lead = Lead() if rival is None else verdict.lead_of(rival)
         is_rival_out = rival is None or not rival_lead.exceeds(-1)
         if rival_lead.exceeds(_DECISIVE_LEAD) or (has_enough and is_rival_out):
@@ -119,7 +117,7 @@ def _fit_for_later(lesson: Lesson, time: int, most: int) -> SmallFit:
     rules, scores, lead = lasting_rules(fold, clocks(training.inputs, training.encoder.levels, time))
     if not lead.exceeds(_RULES_LEAD):
         rules, scores = [], fold.scores(0)
-    return _finished(lesson, lesson.support.held(rules, lesson.form.grid), [(fold, scores)])
+    return _finished(lesson, lesson.support.held_together(rules, lesson.form.grid), [(fold, scores)])
 
 
 def _finished(lesson: Lesson, rules: list[Rule], held_out: list[tuple[Fold, np.ndarray]]) -> SmallFit:

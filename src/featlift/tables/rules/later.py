@@ -10,6 +10,9 @@ from featlift.tables.rules.grid import Grid, Rule
 from featlift.tables.rules.judging import Fold, Lead
 from featlift.tables.rules.proposals import joined
 
+# In nats. A few last rows cannot show that a steady trend has stopped, though by chance they may favour it.
+_PRICE_OF_AN_END = 2.0
+
 
 def lasting_rules(fold: Fold, clocks: np.ndarray) -> tuple[list[Rule], np.ndarray, Lead]:
     """The fold's rules that help on its judging rows; their scores there, and their lead over a constant.
@@ -20,26 +23,27 @@ def lasting_rules(fold: Fold, clocks: np.ndarray) -> tuple[list[Rule], np.ndarra
     def scores_of(rules: list[Rule]) -> np.ndarray:
         return fold.search.fitted(rules).scores[fold.rows]
 
-    def loss_with(rules: list[Rule]) -> float:
-        return float(fold.losses(scores_of(rules)).sum())
+    def cost_of(rules: list[Rule]) -> float:
+        return float(fold.losses(scores_of(rules)).sum()) + _PRICE_OF_AN_END * len(ended.intersection(rules))
 
     rules, grid = fold.search.state.rules, fold.lesson.form.grid
     is_searched = fold.search.targets.weights > 0
-    for rule in sorted(rules, key=lambda rule: loss_with([own for own in rules if own != rule])):
+    trends = {rule: list(_trends(rule, grid, clocks, is_searched)) for rule in rules}
+    ended = {trend for own in trends.values() for trend in own[:-1]}
+    for rule in sorted(rules, key=lambda rule: cost_of([own for own in rules if own != rule])):
         others = [own for own in rules if own != rule]
-        trends = [[*others, trend] for trend in _other_trends(rule, grid, clocks, is_searched)]
-        rules = min([others, rules, *trends], key=loss_with)
+        rules = min([others, *([*others, own] for own in trends[rule] or [rule])], key=cost_of)
     differences = fold.losses(scores_of([])) - fold.losses(scores_of(rules))
     return rules, scores_of(rules), Lead.of(differences, fold.targets.groups)
 
 
-def _other_trends(rule: Rule, grid: Grid, clocks: np.ndarray, is_searched: np.ndarray) -> Iterator[Rule]:
-    """Where a ramp ends near the searched rows' last time or after it, the rule with each other such end."""
+def _trends(rule: Rule, grid: Grid, clocks: np.ndarray, is_searched: np.ndarray) -> Iterator[Rule]:
+    """Where a ramp ends near the searched rows' last time or later, the rule with each such end in turn."""
     for choice in rule:
         line = grid.lines[choice.line]
         if line.column in clocks and line.is_ramp(choice):
             (start, end), (starts, ends) = line.shapes[choice.pick], line.shapes.T
             is_sibling = (starts == start) & (ends > start)
             last = ends[is_sibling & (ends <= line.codes[is_searched].max())].max(initial=start + 1)
-            for pick in np.flatnonzero(is_sibling & (ends >= last) & (ends != end) & (end >= last)).tolist():
+            for pick in np.flatnonzero(is_sibling & (ends >= last) & (end >= last)).tolist():
                 yield joined(tuple(own for own in rule if own != choice), choice._replace(pick=pick))

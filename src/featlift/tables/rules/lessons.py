@@ -11,17 +11,18 @@ import numpy as np
 from featlift.losses.targets import Targets
 from featlift.model.block import summed_scores
 from featlift.tables.rules.grid import Grid, Rule
-from featlift.tables.rules.limits import Form, Support, events_of
-from featlift.tables.rules.noise import LEAST_NOISE_SHARE, Huber, noise_of, robust
+from featlift.tables.rules.limits import LEAST_ROWS, Form, Support, events_of
+from featlift.tables.rules.noise import LEAST_NOISE_SHARE, Huber, noise_of, robust, winsorised
 from featlift.tables.training import TableTraining
 from featlift.training.stacking import Candidate
 
-_LABEL_SHARE, _MOST_LABEL_SHARE = 0.3, 0.5
+# Of a real row's target. It falls as variants come in, whose answers have learned the labels already.
+_LABEL_SHARE = 0.3
 # Variants fill a table up to so many rows. The others are for each real row.
 _ENOUGH_ROWS, _MOST_VARIANTS, _MOST_VARIANT_WEIGHT, _NEIGHBOURS = 2000, 6, 3, 10
 _SEARCHED_CELLS, _LEAST_SEARCHED_ROWS, _MOST_SEARCHED_ROWS = 400_000, 4000, 20_000
 _MOST_COLUMNS = 300
-_AMPLE_LEAD, _MOST_MARKUP = 25.0, 6.0
+_AMPLE_LEAD, _MOST_MARKUP = 25.0, 8.0
 
 
 class Prices(NamedTuple):
@@ -102,7 +103,7 @@ class Lesson:
         every, tame = labels[origins], robust(labels[:n_scored], teacher.held_out)
         values = labels.loss.inverse_link(every.with_offsets(scores))
         bend = tame.loss.bend if isinstance(tame.loss, Huber) else np.inf
-        label_share = min(_LABEL_SHARE * len(inputs) / count, _MOST_LABEL_SHARE)
+        label_share = _LABEL_SHARE * count / len(inputs)
         values[:count] += label_share * (labels.values - values[:count]).clip(-bend, bend)
         every.weights[count:] /= max(len(variants) / (_MOST_VARIANT_WEIGHT * count), 1)
         noise = max(noise_of(tame, teacher.held_out), least_noise(labels))
@@ -133,7 +134,8 @@ class Lesson:
         """The targets and their noise at a search's scores, which show the baseline hazard or the bend."""
         if self.noise is not None:
             return targets, self.noise
-        targets = robust(targets.profiled(scores), scores)
+        targets = robust(replace(targets, values=self.targets.values).profiled(scores), scores)
+        targets = winsorised(targets, scores, LEAST_ROWS // 2)
         return targets, max(noise_of(targets, scores), self._least_noise)
 
     @cached_property

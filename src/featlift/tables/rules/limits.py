@@ -17,6 +17,8 @@ from featlift.tables.settings import Settings
 LEAST_ROWS, LEAST_EVENTS, _LEAST_GROUPS = 10, 5, 5
 _MOST_CONDITIONS, _MOST_RAMPS = 4, 2
 _SAMPLED_ROWS = 15
+# Nine of a rule's ten rows hold this share of its variance, so any more means that it has fewer.
+_MOST_SHARE_OF_FEW = 1 - 1 / LEAST_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,12 @@ class Support:
     def held(self, rules: Sequence[Rule], grid: Grid) -> list[Rule]:
         return list(compress(rules, self.holds(grid.features(rules))))
 
+    def held_together(self, rules: Sequence[Rule], grid: Grid) -> list[Rule]:
+        kept: list[Rule] = []
+        for rule in self.held(rules, grid):
+            kept += [rule] * self.admits(rule, grid, grid.features(kept))
+        return kept
+
     def holds(self, features: np.ndarray) -> np.ndarray:
         """Whether each of the (rules, rows) features rests on enough rows and events, and its complement too.
 
@@ -122,6 +130,24 @@ class Support:
                 LEAST_EVENTS * self.share
             )
         return is_enough if self.groups is None else is_enough & self._span_groups(features)
+
+    def admits(self, rule: Rule, grid: Grid, others: np.ndarray) -> bool:
+        """Whether each of a rule's conditions matters on enough rows, as does each rule beside the rest.
+
+        Two rules on many rows each may differ on a single one, and together print its outcome.
+        """
+        rests = [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
+        feature, *wider = grid.features([rule, *rests]).compress(self.is_counted, axis=1)
+        if min(np.count_nonzero(own != feature) for own in wider) < self.least_rows:
+            return False
+        design = np.vstack([others.compress(self.is_counted, axis=1), feature])
+        design -= design.mean(axis=1, keepdims=True)
+        inverse = np.linalg.inv(design @ design.T + 1e-3 * np.eye(len(design)))
+        # Each is in proportion to what the other features leave unexplained of one.
+        squares = np.square(inverse.astype(np.float32) @ design)
+        few = max(min(self.least_rows - 1, len(feature) // 10), 1)
+        largest = np.partition(squares, -few)[:, -few:].sum(axis=1)
+        return bool((largest <= _MOST_SHARE_OF_FEW * squares.sum(axis=1)).all())
 
     def _rows_apart(self, features: np.ndarray) -> np.ndarray:
         """The rows off a feature's usual value. On a sparse column, most rows lie at one point of a ramp."""

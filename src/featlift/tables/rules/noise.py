@@ -44,8 +44,24 @@ def robust(targets: Targets, scores: np.ndarray, most_wild: int | None = None) -
         bend = _BEND * float(np.sqrt(targets.mean(np.minimum(sizes, bend) ** 2) + 1e-12))
     bend = max(bend, _BEND * LEAST_NOISE_SHARE**0.5)
     if most_wild is not None:
-        bend = max(bend, float(np.sort(sizes)[-min(most_wild + 1, len(sizes))]))
+        bend = max(bend, _next_largest(sizes, most_wild))
     return replace(targets, loss=Huber(bend))
+
+
+def winsorised(targets: Targets, scores: np.ndarray, most_wild: int) -> Targets:
+    """With the few wildest errors cut to the size of the next, among rows that have a weight.
+
+    Even Huber's loss pays well for a rule that comes nearer to a bill of fifty standard deviations.
+    """
+    if not isinstance(targets.loss, Huber):
+        return targets
+    errors = (targets.values - targets.with_offsets(scores)) * (targets.weights > 0)[:, None]
+    reach = max(targets.loss.bend, _next_largest(np.abs(errors[:, 0]), most_wild))
+    return replace(targets, values=targets.values - errors + errors.clip(-reach, reach))
+
+
+def _next_largest(sizes: np.ndarray, passed: int) -> float:
+    return float(np.sort(sizes)[-min(passed + 1, len(sizes))])
 
 
 def noise_of(targets: Targets, scores: np.ndarray) -> float:

@@ -57,7 +57,7 @@ class Search:
         self._settle(np.tile(self.targets.constant(), (len(self.targets), 1)))
         self._adopt(self.fitted([]))
         if rules:
-            self._adopt(self.fitted(self._support.held(rules, self._grid)))
+            self._adopt(self.fitted(self._support.held_together(rules, self._grid)))
 
     @property
     def level(self) -> np.ndarray:
@@ -154,6 +154,8 @@ class Search:
             return rule
         if sharp in state.rules or not self._support.holds(feature[None])[0]:
             return rule
+        if not self._support.admits(sharp, self._grid, np.delete(state.features, place, axis=0)):
+            return rule
         self._adopt(self.fitted([sharp if own == rule else own for own in state.rules], state.coefficients))
         return sharp
 
@@ -186,6 +188,10 @@ class Search:
                 break
             count, incoming = len(assessed.rules), candidates[new : new + 1]
             kept = [place for place in range(count) if place != old]
+            if incoming and not self._support.admits(incoming[0], self._grid, assessed.features[kept]):
+                self._refused.update(incoming)
+                gains[:, new] = 0
+                continue
             guess = moves.weights_after(old + 1 if old < count else None, new if incoming else None)
             rules = [assessed.rules[place] for place in kept] + incoming
             trial = self.fitted(rules, guess, np.vstack([assessed.features[kept], features[new : new + 1]]))
@@ -222,8 +228,8 @@ class Search:
         if len(rules) < self._room:
             gains[-1, :-1] = moves.adding() - prices
         if self._grid.has_signs:
-            gains[:, :-1] *= moves.directions()[1:] * list(map(self._form.sign, candidates)) >= 0
+            gains[:, :-1][moves.directions()[1:] * list(map(self._form.sign, candidates)) < 0] = 0
         if self._form.most_joint <= len(rules):
             old, new = self._form.are_joint([*rules, ()]), self._form.are_joint([*candidates, ()])
-            gains *= old.sum() - old[:, None] + new <= self._form.most_joint
+            gains[old.sum() - old[:, None] + new > self._form.most_joint] = 0
         return gains

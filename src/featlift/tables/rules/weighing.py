@@ -12,14 +12,14 @@ from featlift.model.model import Model
 from featlift.tables.rounding import to_digits
 from featlift.tables.rules.block import RuleBlock
 from featlift.tables.rules.conditions import Condition, Conditions, Products
-from featlift.tables.rules.grid import Rule
+from featlift.tables.rules.grid import Grid, Rule
 from featlift.tables.rules.lessons import Lesson
 from featlift.tables.rules.limits import LEAST_ROWS
 from featlift.tables.rules.noise import noise_of, robust
 
 _PENALTY, _ROUNDS, _DIGITS = 0.02, 4, 3
 _WEIGHED_CELLS, _LEAST_WEIGHED_ROWS = 400_000, 20_000
-_LEAST_NOISE = 1e-4
+_LEAST_NOISE, _MOST_ROWS_MET = 1e-4, 0.6
 # A tail is long if it reaches further beyond the bulk than the bulk is wide. It must then earn these nats.
 _BULK, _EARNED_BY_A_LONG_TAIL = (0.02, 0.98), 2.0
 
@@ -30,14 +30,20 @@ def weighed(lesson: Lesson, chosen: list[Rule]) -> Model:
     if not lesson.is_taught and len(training) > len(inputs):
         rows = slice(max(_LEAST_WEIGHED_ROWS, _WEIGHED_CELLS // targets.n_outputs, lesson.origins[-1] + 1))
         inputs, targets = training.inputs[rows], training.targets[rows]
+    chosen = [_about_the_few(rule, form.grid) for rule in chosen]
     rules, signs = list(map(form.grid.conditions, chosen)), np.array(list(map(form.sign, chosen)))
     fit = _Fit.of(Products(rules).values(inputs), targets, signs, lesson.is_taught)
     is_trend_earned = training.time is not None
     weights, units = fit.weights.copy(), np.ones(len(rules))
     for place, rule in enumerate(rules):
         ramps = [own for own in rule if own.kind == "ramp"]
-        if len(ramps) == 1 and (is_trend_earned or training.encoder.columns[ramps[0].column].kind != "date"):
-            rules[place], units[place] = _opened(rule, ramps[0], inputs, fit, place)
+        if len(ramps) != 1:
+            continue
+        is_date = training.encoder.columns[ramps[0].column].kind == "date"
+        if is_trend_earned or not is_date:
+            opens = _open_ends(rule, ramps[0], inputs, fit, place)
+            opens[0] &= not is_date  # A date has no zero that a line could be counted from.
+            rules[place], units[place] = _opened(rule, ramps[0], opens)
     shift, scale = training.outcome.score_unit
     precision = 1.0 if targets.loss.ratio_name else 10 * scale * np.sqrt(fit.noise)
     for own, unit in zip(weights, units, strict=True):
@@ -54,6 +60,15 @@ def weighed(lesson: Lesson, chosen: list[Rule]) -> Model:
         training.outcome.classes,
         training.outcome.loss,
     )
+
+
+def _about_the_few(rule: Rule, grid: Grid) -> Rule:
+    """A lone test that most rows meet is turned round, so that its count of rows shows what it rests on."""
+    choice, *others = rule
+    if others or grid.is_ramp(choice) or grid.degrees(choice).mean() < _MOST_ROWS_MET:
+        return rule
+    opposite = grid.opposite(choice)
+    return rule if opposite.is_negated and grid.lines[choice.line].kind == "categories" else (opposite,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +100,8 @@ class _Fit:
         return cls(weights, scores, own, noise)
 
 
-def _opened(
-    rule: Conditions, ramp: Condition, inputs: np.ndarray, fit: _Fit, place: int
-) -> tuple[Conditions, float]:
-    """The rule with its ramp going on past each end that no training value passes; and the ramp's rise.
-
-    So the training rows' scores stay as they are. Beside other conditions a ramp stays level at its foot.
-    """
+def _open_ends(rule: Conditions, ramp: Condition, inputs: np.ndarray, fit: _Fit, place: int) -> list[bool]:
+    """Whether the ramp may go on past its low and its high end, which no training value then passes."""
     (low, high), cells = ramp.values, inputs[:, ramp.column]
     cells = cells[~np.isnan(cells)]
     bulk = np.quantile(cells, _BULK)
@@ -103,6 +113,15 @@ def _opened(
         change = (Products([rule]).values(clipped) - Products([rule]).values(inputs)) * fit.weights[place]
         gain = fit.targets.total_loss(fit.scores + change) - fit.targets.total_loss(fit.scores)
         opens[side] = gain > _EARNED_BY_A_LONG_TAIL * fit.noise
+    return opens
+
+
+def _opened(rule: Conditions, ramp: Condition, opens: list[bool]) -> tuple[Conditions, float]:
+    """The rule with its ramp going on past the open ends, and its rise along the ramp.
+
+    The training rows' scores stay as they are. Beside other conditions a ramp stays level at its foot.
+    """
+    low, high = ramp.values
     is_alone, direction = len(rule) == 1, -1 if ramp.is_negated else 1
     if is_alone and all(opens) and abs(low) < 1e4 * (high - low):
         return (replace(ramp, kind="line", values=(), is_negated=False),), direction * (high - low)
