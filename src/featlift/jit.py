@@ -45,6 +45,7 @@ def callback(signature: str) -> Callable[[Callable[..., None]], Callable[[], Any
         @cache
         def ready() -> Any:
             loop.compile()
+            loop._numba_type_ = numba.typeof(loop)  # Else it is worked out anew in every call.
             return loop
 
         return ready

@@ -2,8 +2,8 @@
 
 Numba vectorises only a loop's innermost axis, so loops that keep running sums in registers spell their
 vectors out. LLVM maps them to any processor. Each primitive is a Python function, which defines it and runs
-under NUMBA_DISABLE_JIT, and the instructions that stand for it in a compiled loop. Arrays are float32 in C
-order, and nothing is checked.
+under NUMBA_DISABLE_JIT, and the instructions that stand for it in a compiled loop. Arrays are float32, or
+uint32 for the operators on bits, in C order, and nothing is checked.
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ u64 = np.uint64  # Unsigned indices spare Numba its test for negative ones.
 
 # The numbers in a row of a histogram, on any processor.
 LANES = 8
+# The numbers that one step of a search compares at once.
+RUNG = 16
 # The numbers in a vector: one wider than the registers would spill. Python's arrays allow for the widest.
 WIDEST = 16
 _CHOSEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
@@ -35,6 +37,7 @@ _FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEA
 WIDTH = WIDEST if "+avx512f" in _FEATURES else WIDEST // 2
 
 _ROW_FORM, _VECTOR_FORM = (ir.VectorType(ir.FloatType(), count) for count in (LANES, WIDTH))
+_BITS_FORM = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class _Vector(types.Type):
@@ -81,9 +84,9 @@ def _store(builder: Any, numbers: Any, offset: Any, vector: Any) -> None:
     builder.store(vector, builder.bitcast(builder.gep(numbers, [offset]), vector.type.as_pointer()), align=4)
 
 
-def _repeated(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_VECTOR_FORM(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+def _repeated(builder: Any, number: Any, count: int = WIDTH) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, count)(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
 
 
 def _load_repeated(builder: Any, numbers: Any, offset: Any) -> Any:
@@ -98,10 +101,10 @@ def _add_if_above(builder: Any, total: Any, amount: Any, value: Any, threshold: 
     return builder.select(builder.fcmp_ordered(">", value, threshold), builder.fadd(total, amount), total)
 
 
-def _root(builder: Any, vector: Any) -> Any:
+def _each(intrinsic: str, builder: Any, vector: Any) -> Any:
     form = ir.FunctionType(_VECTOR_FORM, [_VECTOR_FORM])
-    root = cgutils.get_or_insert_function(builder.module, form, f"llvm.sqrt.v{WIDTH}f32")
-    return builder.call(root, [vector])
+    function = cgutils.get_or_insert_function(builder.module, form, f"llvm.{intrinsic}.v{WIDTH}f32")
+    return builder.call(function, [vector])
 
 
 def _row_start(builder: Any, row: Any) -> Any:
@@ -123,20 +126,45 @@ def _drain_lanes(builder: Any, sums: Any, at: Any, source: Any, start: Any, plac
         _store(builder, sums, _row_start(builder, builder.add(at, loop.index)), builder.load(total))
 
 
-def _define_operator(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
-    def signature(left: Any, right: Any) -> Any:
-        return _VECTOR if left == right == _VECTOR else None
+def _count_less(builder: Any, numbers: Any, offset: Any, limit: Any) -> Any:
+    vector = _load(builder, numbers, offset, ir.VectorType(ir.DoubleType(), RUNG))
+    is_less = builder.fcmp_ordered("<", vector, _repeated(builder, limit, RUNG))
+    return builder.ctpop(builder.zext(builder.bitcast(is_less, ir.IntType(RUNG)), ir.IntType(64)))
 
-    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+def _on_numbers(instruction: str, builder: Any, left: Any, right: Any) -> Any:
+    return getattr(builder, instruction)(left, right, flags=["contract"])
+
+
+def _on_bits(instruction: str, builder: Any, left: Any, right: Any) -> Any:
+    if right.type != _VECTOR_FORM:  # The length of a shift.
+        right = _repeated(builder, builder.bitcast(builder.trunc(right, ir.IntType(32)), ir.FloatType()))
+    bits = getattr(builder, instruction)(
+        builder.bitcast(left, _BITS_FORM), builder.bitcast(right, _BITS_FORM)
+    )
+    return builder.bitcast(bits, _VECTOR_FORM)
+
+
+def _define_operator(
+    symbol: Callable[[Any, Any], Any], emit: Callable[..., Any], takes: Any = _VECTOR
+) -> None:
+    def signature(left: Any, right: Any) -> Any:
+        fits = left == _VECTOR and (right == _VECTOR) == (takes == _VECTOR)
+        return _VECTOR(_VECTOR, takes) if fits else None
 
     type_callable(symbol)(lambda _context: signature)
-    lower_builtin(symbol, _VECTOR, _VECTOR)(lower)
+    lower_builtin(symbol, _VECTOR, takes)(lambda _context, builder, _types, values: emit(builder, *values))
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
+_define_operator(operator.add, partial(_on_numbers, "fadd"))
+_define_operator(operator.sub, partial(_on_numbers, "fsub"))
+_define_operator(operator.mul, partial(_on_numbers, "fmul"))
+# For vectors that were loaded from arrays of uint32.
+_define_operator(operator.and_, partial(_on_bits, "and_"))
+_define_operator(operator.or_, partial(_on_bits, "or_"))
+_define_operator(operator.xor, partial(_on_bits, "xor"))
+_define_operator(operator.lshift, partial(_on_bits, "shl"), _INDEX)
+_define_operator(operator.rshift, partial(_on_bits, "lshr"), _INDEX)
 
 
 @_primitive(_load, _VECTOR, _ARRAY, _INDEX)
@@ -174,9 +202,20 @@ def add_if_above(total: Any, amount: Any, value: Any, threshold: Any) -> Any:
     return np.where(value > threshold, total + amount, total)
 
 
-@_primitive(_root, _VECTOR, _VECTOR)
+@_primitive(partial(_each, "sqrt"), _VECTOR, _VECTOR)
 def root(vector: Any) -> Any:
     return np.sqrt(vector)
+
+
+@_primitive(partial(_each, "fabs"), _VECTOR, _VECTOR)
+def absolute(vector: Any) -> Any:
+    return np.abs(vector)
+
+
+@_primitive(_count_less, types.int64, _ARRAY, _INDEX, types.float64)
+def count_less(array: np.ndarray, offset: int, limit: float) -> int:
+    """How many of the next `RUNG` numbers in an array of float64 are below a limit."""
+    return int((array.reshape(-1)[offset : offset + RUNG] < limit).sum())
 
 
 @_primitive(_add_lanes, types.void, _ARRAY, _INDEX, _ARRAY, _INDEX)

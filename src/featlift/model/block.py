@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -74,6 +74,7 @@ class Block(ABC):
     """
 
     weights: np.ndarray
+    rows_per_task: ClassVar[int] = _ROWS_PER_TASK
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -123,7 +124,7 @@ def summed_scores(blocks: Sequence[Block], bias: np.ndarray, inputs: np.ndarray)
         for block in blocks:
             block.add_scores(inputs[rows], scores[rows])
 
-    thread_map(fill, slices(len(inputs), _ROWS_PER_TASK))
+    thread_map(fill, slices(len(inputs), min((block.rows_per_task for block in blocks), default=2**62)))
     return scores
 
 

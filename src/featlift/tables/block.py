@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,6 +30,8 @@ Cycles = dict[tuple[int, str], np.ndarray]
 @dataclass(frozen=True, eq=False)
 class TableBlock(Block):
     """A block on a table, which can also show one column's average effect."""
+
+    rows_per_task: ClassVar[int] = 2048
 
     @abstractmethod
     def effect(self, column: int, values: np.ndarray, encoder: TableEncoder) -> np.ndarray:

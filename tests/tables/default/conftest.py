@@ -35,3 +35,8 @@ def rings():
         return X, (np.hypot(X[:, 0], X[:, 1]) + 0.25 * rng.normal(size=n) > 1.2).astype(int)
 
     return make
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

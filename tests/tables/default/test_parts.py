@@ -11,14 +11,11 @@ from featlift.tables.families.bins import bin_counts, find_bins, find_edges
 from featlift.tables.families.kernels.basis import KernelBasis
 from featlift.tables.families.kernels.centres import group_means
 from featlift.tables.families.kernels.distances import kernels
+from featlift.tables.families.trees.bitsliced import find_leaves
+from featlift.tables.families.trees.booster import systematic_sample
 from featlift.tables.families.trees.boosting import CompiledTargets, boost
 from featlift.tables.families.trees.growing import Binned, Growth
-from featlift.tables.families.trees.trees import Trees, find_leaves
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+from featlift.tables.families.trees.trees import Trees
 
 
 def test_bins_are_a_search_among_the_edges(rng):
@@ -98,12 +95,9 @@ def grow(codes, targets, growth, is_category=False, count=1):
         np.arange(width),
         np.zeros(width, int),
     )
-    scores, samples = (
-        np.zeros_like(targets.values, np.float32),
-        np.tile(np.arange(len(codes), dtype=np.int32), (count, 1)),
-    )
+    scores = np.zeros_like(targets.values, np.float32)
     loss = CompiledTargets.of(targets), targets.loss.loop.callback()
-    *trees, values, _ = boost(binned, *loss, samples, scores, growth, np.ones(1, np.uint64))
+    *trees, values, _ = boost(binned, *loss, count, scores, growth, np.ones(1, np.uint64))
     return Trees(*trees), values, scores
 
 
@@ -142,7 +136,7 @@ def test_boosting_takes_newton_steps_in_the_leaves_that_it_stores(rng):
     targets = Targets.of_classes(labels, 9, rng.uniform(0.5, 2, 500))
     trees, values, scores = grow(codes, targets, Growth(4, 2, 4, 0.0, 1.0, 0.3), count=5)
     naive, weights = np.zeros((500, 9)), targets.weights[:, None]
-    for leaves in find_leaves(codes, trees.routes, 0, 5):
+    for leaves in find_leaves(codes, trees.steps, 0, 5):
         p = np.exp(naive) / np.exp(naive).sum(axis=1, keepdims=True)
         for leaf in np.unique(leaves):
             rows = leaves == leaf
@@ -153,3 +147,10 @@ def test_boosting_takes_newton_steps_in_the_leaves_that_it_stores(rng):
             np.testing.assert_allclose(values[leaf], 0.3 * step.clip(-4, 4), atol=1e-4)
         naive += values[leaves]
     np.testing.assert_allclose(scores, naive, atol=1e-4)
+
+
+def test_a_sample_weighted_by_its_chances_stands_for_all_rows(rng):
+    sizes = rng.lognormal(size=3000, sigma=2)
+    samples = [systematic_sample(sizes, 600, start) for start in (np.arange(200) + 0.5) / 200]
+    assert all(540 < len(rows) <= 601 and sizes.argmax() in rows for rows, _ in samples)
+    assert np.mean([(1 / chances).sum() for _, chances in samples]) == pytest.approx(3000, rel=0.03)

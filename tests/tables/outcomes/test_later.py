@@ -13,7 +13,7 @@ def days(seed, level):
     rng, dates = np.random.default_rng(seed), pd.date_range("2019-01-01", "2022-12-31").repeat(2)
     X = pd.DataFrame({"date": dates, "year": dates.year, "x": rng.normal(size=len(dates))})
     years = np.arange(len(X)) / 730
-    return X, level(years) + X.x.to_numpy() + (dates.weekday > 4), X.year.to_numpy() == 2022, rng
+    return X, level(years) + X.x.to_numpy() + (dates.day_of_week > 4), X.year.to_numpy() == 2022, rng
 
 
 @pytest.mark.parametrize(

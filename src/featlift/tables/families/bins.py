@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from featlift.jit import compiled
+from featlift.simd import RUNG, count_less, u64
 
 MAX_EDGES = 254
 
@@ -55,22 +56,22 @@ def _quantile_edges(ordered: np.ndarray, count: int) -> np.ndarray:
 
 
 @compiled
-def count_below(table: np.ndarray, line: int, value: float) -> int:
-    """The entries of the ascending `table[line]` below `value`, with no branch to mispredict."""
-    below, span = 0, table.shape[1]
-    while span > 1:
-        half = span >> 1
-        below += half * (table[line, np.uint64(below + half - 1)] < value)
-        span -= half
-    return below + (table[line, np.uint64(below)] < value)
-
-
-@compiled
 def find_bins(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """(rows, columns) bin numbers."""
-    codes = np.empty(inputs.shape, np.uint8)
-    for row in range(inputs.shape[0]):
-        for column in range(inputs.shape[1]):
-            value = inputs[row, column]
-            codes[row, column] = 0 if np.isnan(value) else count_below(edges, column, value) + 1
+    """(rows, columns) bin numbers. One comparison finds a value's rung of edges, and another its place."""
+    codes, n_rungs = np.empty(inputs.shape, np.uint8), edges.shape[1] // RUNG + 1
+    # Each column's rungs follow a list of their last edges.
+    ladders = np.full((len(edges), (1 + n_rungs) * RUNG), np.inf)
+    for column in range(len(edges)):
+        for place in range(edges.shape[1]):
+            ladders[column, RUNG + place] = edges[column, place]
+        for rung in range(n_rungs):
+            ladders[column, rung] = ladders[column, (rung + 2) * RUNG - 1]
+    for first in range(0, len(inputs), 64):
+        for column in range(len(edges)):
+            start = column * ladders.shape[1]
+            for row in range(u64(first), u64(min(first + 64, len(inputs)))):
+                value = inputs[row, column]
+                passed = RUNG * count_less(ladders, start, value)
+                below = passed + count_less(ladders, start + RUNG + passed, value)
+                codes[row, column] = below + (value == value)  # A gap is below nothing.
     return codes

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from featlift.errors import require
 from featlift.jit import compiled
-from featlift.tables.families.bins import count_below
+from featlift.simd import f32, i64, u64
+from featlift.tables.families.bins import find_bins
 from featlift.tables.schema.encoder import TableEncoder
 
 if TYPE_CHECKING:  # Predicting needs a space, but none of what trains.
@@ -130,38 +131,31 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _rank_knots(training: TableTraining) -> tuple[np.ndarray, np.ndarray]:
     """Quantiles of each column and their mid-ranks. Categories keep their codes."""
-    knots, heights = _quantiles(training.ordered)
+    knots, heights = np.zeros((2, len(training.ordered), _KNOTS))
+    for column, values in enumerate(training.ordered):
+        if present := values.searchsorted(np.inf):
+            knots[column] = own = values[np.arange(_KNOTS) * (present - 1) // (_KNOTS - 1)]
+            heights[column] = (values.searchsorted(own) + values.searchsorted(own, "right")) / 2
     is_category = training.encoder.levels > 0
     knots[is_category] = heights[is_category] = np.arange(_KNOTS) * 2.0  # Exact up to the last indicator.
     return knots, heights
 
 
-@compiled
-def _quantiles(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    knots, heights = np.zeros((len(ordered), _KNOTS)), np.zeros((len(ordered), _KNOTS))
-    for column in range(len(ordered)):
-        present = count_below(ordered, column, np.inf)
-        for knot in range(_KNOTS if present else 0):
-            value = ordered[column, knot * (present - 1) // (_KNOTS - 1)]
-            above = count_below(ordered, column, np.nextafter(value, np.inf))
-            knots[column, knot], heights[column, knot] = (
-                value,
-                (count_below(ordered, column, value) + above) / 2,
-            )
-    return knots, heights
-
-
-@compiled
 def _ranks(inputs: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    return _interpolated(inputs, find_bins(inputs, knots), knots, heights)
+
+
+@compiled
+def _interpolated(inputs: np.ndarray, bins: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     ranks = np.empty(inputs.shape)
     for row in range(len(inputs)):
         for column in range(inputs.shape[1]):
             value = inputs[row, column]
-            upper = min(max(count_below(knots, column, value), 1), knots.shape[1] - 1)
-            low, high = knots[column, upper - 1], knots[column, upper]
-            part = min(max((value - low) / (high - low), 0.0), 1.0) if high > low else 0.0
-            rank = heights[column, upper - 1] + part * (heights[column, upper] - heights[column, upper - 1])
-            ranks[row, column] = value if np.isnan(value) else rank
+            upper: Any = min(max(i64(bins[row, column]) - 1, 1), knots.shape[1] - 1)
+            low, high = knots[column, u64(upper - 1)], knots[column, u64(upper)]
+            part = min(max((value - low) / (high - low if high > low else np.inf), 0.0), 1.0)
+            below, above = heights[column, u64(upper - 1)], heights[column, u64(upper)]
+            ranks[row, column] = value if np.isnan(value) else below + part * (above - below)
     return ranks
 
 
@@ -175,14 +169,19 @@ def _points(
     gains: np.ndarray,
     softness: float,
 ) -> np.ndarray:
-    points = np.empty((len(inputs), len(columns)), np.float32)
+    points = np.empty((len(inputs), len(columns)), f32)
+    softnesses, factors = np.empty(len(columns), f32), np.empty(len(columns), f32)
+    for place in range(len(columns)):
+        softnesses[place], factors[place] = softness * (codes[place] == NUMBER), gains[place]
     for row in range(len(inputs)):
         for place in range(len(columns)):
-            value = inputs[row, columns[place]]
+            value = inputs[row, u64(columns[place])]
             if codes[place] == NUMBER:
-                z = 0.0 if np.isnan(value) else min(max((value - shifts[place]) * scales[place], -1e9), 1e9)
-                points[row, place] = gains[place] * z / np.sqrt(1 + softness * z * z)
+                z = min(max((value - shifts[place]) * scales[place], -1e9), 1e9)
+                points[row, place] = 0.0 if np.isnan(value) else z
             else:
-                is_set = np.isnan(value) if codes[place] == GAP else value == codes[place]
-                points[row, place] = gains[place] * is_set
+                points[row, place] = np.isnan(value) if codes[place] == GAP else value == codes[place]
+        for place in range(len(columns)):
+            own = points[row, place]
+            points[row, place] = factors[place] * own / np.sqrt(f32(1) + softnesses[place] * own * own)
     return points

@@ -10,7 +10,8 @@ from featlift.tables.families.additive.fitting import Additive
 from featlift.tables.families.additive.lookups import Lookups
 from featlift.tables.families.kernels.fitting import Kernels, MoreCentres
 from featlift.tables.families.projections.fitting import Directions
-from featlift.tables.families.trees.fitting import Boosting, Forest
+from featlift.tables.families.trees.fitting import Boosting
+from featlift.tables.families.trees.forest import Forest, MoreTrees
 from featlift.tables.streaming.refinement import AllRows
 from featlift.training.family import Family
 from featlift.training.stacking import Stacking
@@ -21,8 +22,8 @@ STAGES: list[list[Family]] = [
         Kernels(power=1),
         Additive(),
         Directions(),
-        Boosting(losses=(Logistic,)),
-        Boosting(losses=(Softmax,), rate=0.2),
+        Boosting(losses=(Logistic,), rate=0.13, least_gain=0.004),
+        Boosting(losses=(Softmax,), rate=0.2, least_gain=0.004),
         # A number says more than a class does, so its trees can choose among more columns.
         Boosting(losses=(Squared,), depth=8, boldness=5 / 3),
         Boosting(
@@ -34,7 +35,7 @@ STAGES: list[list[Family]] = [
         Boosting(losses=(LogLink,), from_line=(LogLink,), depth=3, penalty=10, cuts=2, boldness=10 / 3),
         Forest(),
     ],
-    [MoreCentres()],
+    [MoreCentres(), MoreTrees()],
     [AllRows()],
     [Lookups()],
 ]

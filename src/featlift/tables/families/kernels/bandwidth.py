@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -45,8 +46,12 @@ def search_bandwidth(
     rows_per_centre: int,
     n_rows: int = _ROWS,
     first_rung: int = _WIDTHS.index(1),
+    is_promising: Callable[[Bandwidth], bool] = lambda _: True,
 ) -> Bandwidth | None:
-    """Walk along the ladder of widths for as long as the leave-one-out error falls."""
+    """Walk along the ladder of widths for as long as the leave-one-out error falls.
+
+    There is no walk unless the first rung `is_promising`.
+    """
     rows = np.linspace(0, len(training) - 1, min(n_rows, len(training))).round().astype(np.intp)
     points, targets = space.points(training.inputs[rows]), training.targets[rows]
     centres = group_means(
@@ -65,6 +70,7 @@ def search_bandwidth(
         fit = replace(fit, weights=whitener @ fit.weights)
         return Bandwidth(rows, space, rung, space.stretched(stretch), basis, fit, rows_per_centre)
 
-    if power == 1 and n_rows == _ROWS:  # A Laplace kernel's width matters too little to search at first.
+    # A Laplace kernel's width matters too little to search at first.
+    if (power == 1 and n_rows == _ROWS) or not is_promising(at(first_rung)):
         return at(first_rung)
     return at(descend(lambda rung: at(rung).fit.loss, first_rung, len(_WIDTHS)))

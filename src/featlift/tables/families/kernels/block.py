@@ -17,8 +17,8 @@ from featlift.tables.families.kernels.distances import add_products, distances, 
 from featlift.tables.families.space import Space
 from featlift.tables.schema.encoder import TableEncoder
 
-_VALUES_AT_ONCE = 2**15
 _MOST_STAND_INS = 512
+_ROWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class KernelBlock(GroupedBlock):
 
     def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
         points = self.space.points(inputs)
-        for rows in slices(len(points), max(8, _VALUES_AT_ONCE // len(self.weights))):
+        for rows in slices(len(points), _ROWS_AT_ONCE):
             add_products(
                 kernels(points[rows], self.centres, self.power), self._weights_by_output, scores[rows]
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -38,13 +39,13 @@ class KernelCandidate(Refinable):
 class Kernels(Correction):
     """With a `power` of 2, Gaussian kernels on standardised values. With 1, Laplace kernels on ranks.
 
-    Until they have shown their worth, rows times centres stay under `trial_values`.
+    Until they have shown their worth, rows times centres stay near `trial_values`. More classes need more.
     """
 
     names: tuple[str, ...] = ("kernels",)
     power: int
-    trial_values: float = 5.5e6
-    least_trial_centres: int = 400
+    trial_values: float = 4e5
+    least_trial_centres: int = 200
     learns_relevance: bool = True
 
     def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
@@ -62,27 +63,35 @@ class Kernels(Correction):
         count = _useful_centres(training, bandwidth)
         is_alone = settings.families == set(self.names) or settings.rows_per_centre == 1
         if not is_alone or len(training) >= 8000:
-            count = min(count, max(self.least_trial_centres, int(self.trial_values / len(training))))
+            centres = max(self.least_trial_centres, self.trial_values / len(training))
+            count = min(count, int(centres * training.targets.n_outputs**0.5))
         return [_fit_kernels(training, bandwidth, count)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MoreCentres(Correction):
-    """Kernels are costly on large tables, so only the better one, if it counts, gets all its centres."""
+    """Kernels are costly on large tables, so only those that count in the stack get more centres.
 
-    least_share: float = 0.3
+    From the `full_share` up, they get all that are of use, and a width that more rows chose.
+    """
+
+    least_share: float = 0.15
+    full_share: float = 0.4
     searched_rows: int = 2400
 
     def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         kernels = [candidate for candidate in stack.candidates if isinstance(candidate, KernelCandidate)]
-        if not kernels or stack.share(best := max(kernels, key=stack.share)) < self.least_share:
-            return []
+        counting = [candidate for candidate in kernels if stack.share(candidate) >= self.least_share]
+        return list(chain(*thread_map(partial(self._enlarged, training, stack), counting)))
+
+    def _enlarged(self, training: TableTraining, stack: Stack, best: KernelCandidate) -> list[Candidate]:
         first = bandwidth = best.bandwidth
         has_room = self.searched_rows * MOST_SEARCHED_CENTRES <= training.settings.budget.design_cells
-        if has_room and len(training) > 3 * self.searched_rows:
+        if has_room and stack.share(best) >= self.full_share and len(training) > 3 * self.searched_rows:
             start = first.plain_space, first.basis.power, first.rows_per_centre
             bandwidth = search_bandwidth(training.linearised, *start, self.searched_rows, first.rung) or first
         count = min(_useful_centres(training, bandwidth), len(training) // bandwidth.rows_per_centre)
+        count = training.settings.n_centres or int(count * min(1, stack.share(best) / self.full_share))
         if count <= best.n_centres * (1 if training.settings.n_centres else 1.25):
             return []
         return [replace(_fit_kernels(training, bandwidth, count), replaces=(best,))]

@@ -33,12 +33,15 @@ def with_relevance(training: TableTraining, bandwidth: Bandwidth) -> Bandwidth:
         return rescaled_error(values @ bandwidth.fit.weights + bandwidth.fit.bias, training.targets[judges])
 
     least, margin = error(bandwidth), _LEAST_GAIN_ON_CLASSES if training.targets.has_classes else _LEAST_GAIN
+
+    def is_promising(trial: Bandwidth) -> bool:
+        return error(trial) < least * (1 - margin / 3)
+
     for _ in range(_ROUNDS):
         sizes = _slope_sizes(bandwidth, training.inputs[bandwidth.rows])
         space = bandwidth.plain_space.stretched((sizes / (sizes.mean() or 1) + _FLOOR) ** 0.5)
-        trial = search_bandwidth(
-            training, space, bandwidth.basis.power, bandwidth.rows_per_centre, first_rung=bandwidth.rung
-        )
+        start = space, bandwidth.basis.power, bandwidth.rows_per_centre
+        trial = search_bandwidth(training, *start, first_rung=bandwidth.rung, is_promising=is_promising)
         if not trial or (loss := error(trial)) > least * (1 - margin):
             break
         bandwidth, least = trial, loss

@@ -13,13 +13,13 @@ from featlift.parallel import slices, thread_map
 from featlift.tables.block import GroupedBlock, background_of, quadrature
 from featlift.tables.families.bins import find_bins
 from featlift.tables.families.trees import conditions as boxes
-from featlift.tables.families.trees.trees import Trees, add_leaf_values, find_leaves
+from featlift.tables.families.trees.bitsliced import add_values, find_leaves, in_order
+from featlift.tables.families.trees.trees import Trees
 from featlift.tables.schema.encoder import TableEncoder
 from featlift.tables.wording import Phrase, Wording, all_of
 
 _DESCRIBED_BOXES = 12
 _BOXES_AT_ONCE = 256
-_LEAVES_AT_ONCE = 2**15
 # Stands for a share of zero, so that it can be divided by.
 _NEVER = 1e-30
 
@@ -37,20 +37,21 @@ class BoxBlock(GroupedBlock):
     edges: np.ndarray
 
     def codes(self, inputs: np.ndarray) -> np.ndarray:
-        return find_bins(inputs.take(self.sources, axis=1), self.edges)
+        uses_all = len(self.sources) == inputs.shape[1]
+        return find_bins(inputs if uses_all else inputs.take(self.sources, axis=1), self.edges)
 
     def features(self, inputs: np.ndarray) -> np.ndarray:
-        leaves = find_leaves(self.codes(inputs), self.trees.routes, 0, len(self.trees.sizes))
+        leaves = find_leaves(self.codes(inputs), self.trees.steps, 0, len(self.trees.sizes))
         features = np.zeros((len(inputs), len(self.weights)), bool)
         features[np.arange(len(inputs)), leaves] = True
         return features
 
     def add_scores(self, inputs: np.ndarray, scores: np.ndarray) -> None:
-        codes = self.codes(inputs)
-        for part in slices(len(self.trees.sizes), 1 + _LEAVES_AT_ONCE // len(codes)):
-            add_leaf_values(
-                find_leaves(codes, self.trees.routes, part.start, part.stop), self.weights, scores
-            )
+        add_values(self.codes(inputs), self.trees.steps, self._values_in_order, scores)
+
+    @cached_property
+    def _values_in_order(self) -> np.ndarray:
+        return in_order(self.weights, self.trees.steps)
 
     @cached_property
     def conditions(self) -> boxes.Conditions:

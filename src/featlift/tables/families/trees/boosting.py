@@ -11,9 +11,6 @@ from featlift.losses.targets import Targets
 from featlift.simd import LANES, f32, u64
 from featlift.tables.families.trees.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
 from featlift.tables.families.trees.monotonic import keep_monotonic
-from featlift.tables.families.trees.trees import add_leaf_values, descend
-
-_ROWS_AT_ONCE = 1024
 
 
 class CompiledTargets(NamedTuple):
@@ -36,22 +33,11 @@ def newton_step(gradient: float, curvature: float, growth: Growth, largest: floa
 
 
 @compiled
-def _gather(source: np.ndarray, rows: np.ndarray, target: np.ndarray) -> None:
-    if source.shape[1] == 1:  # The inner loop would cost more than its body.
-        for place in range(len(rows)):
-            target[place, 0] = source[u64(rows[place]), 0]
-        return
-    for place in range(len(rows)):
-        for k in range(source.shape[1]):
-            target[place, k] = source[u64(rows[place]), k]
-
-
-@compiled
-def _fill_lanes(derivatives: np.ndarray, rows: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
+def _fill_lanes(derivatives: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
     """More classes than lanes share them, with random partners and signs: a sketch of the gradient."""
     outputs = derivatives.shape[1] // 2
     if outputs == 1:  # The other lanes stay zero.
-        for place in range(len(rows)):
+        for place in range(len(lanes)):
             lanes[place, 0], lanes[place, CURVATURE], lanes[place, COUNT] = (
                 derivatives[place, 0],
                 derivatives[place, 1],
@@ -64,7 +50,7 @@ def _fill_lanes(derivatives: np.ndarray, rows: np.ndarray, state: np.ndarray, la
         lane_of[k] = lane_of[other]
         lane_of[other] = k % CURVATURE
         signs[k] = 2 * draw(state, np.int64(2)) - 1
-    for place in range(len(rows)):
+    for place in range(len(lanes)):
         for lane in range(LANES):
             lanes[place, lane] = 0
         curvature = f32(0)
@@ -93,20 +79,32 @@ def _sum_rows(derivatives: np.ndarray, rows: np.ndarray, start: int, stop: int, 
 
 
 @compiled
+def _add_to_rows(values: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> float:
+    """Returns the rows' total weight."""
+    total, first = 0.0, values[0]
+    for row in rows:
+        total += weights[u64(row)]
+        scores[u64(row), 0] += first
+        for k in range(1, len(values)):
+            scores[u64(row), k] += values[k]
+    return total
+
+
+@compiled
 def boost(
     binned: Binned,
     targets: CompiledTargets,
     loss_loop: Any,
-    samples: np.ndarray,
+    n_trees: int,
     scores: np.ndarray,
     growth: Growth,
     state: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Grow a tree on each row of `samples`, and add it to every row's `scores`.
+    """Grow trees one after another, and add each to the rows' `scores`.
 
-    Returns the fields of `Trees`, the leaves' values, and their shares of the sample.
+    Returns the fields of `Trees`, the leaves' values, and their shares of the rows' weight.
     """
-    (n_trees, n_rows), outputs = samples.shape, scores.shape[1]
+    n_rows, outputs = scores.shape
     most_leaves = max(1, min(1 << growth.depth, n_rows // 3))
     words = 1
     for count in binned.bin_counts:
@@ -115,33 +113,24 @@ def boost(
     all_masks = np.empty((n_trees * most_leaves, words), u64)
     all_values, shares = np.empty((n_trees * most_leaves, outputs), f32), np.empty(n_trees * most_leaves, f32)
     derivatives, lanes = np.empty((n_rows, 2 * outputs), f32), np.zeros((n_rows, LANES), f32)
-    own_scores, values = np.empty((n_rows, outputs), f32), np.empty((n_rows, outputs), f32)
-    weights = np.empty(n_rows, f32)
-    codes = np.empty((n_rows, binned.codes.shape[1]), np.uint8)
-    sample = Binned(codes, binned.bin_counts, binned.is_category, binned.order, binned.signs)
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
     leaf_of = np.empty(2 * most_leaves, np.int32)
-    places, totals = np.empty(n_rows, np.int32), np.empty(2 * outputs)
+    rows, totals = np.empty(n_rows, np.int32), np.empty(2 * outputs)
     curvatures, is_constrained = np.empty(n_trees * most_leaves), False
     for sign in binned.signs:
         is_constrained |= sign != 0
     n_nodes = n_leaves = 0
+    total_weight = 0.0
+    for weight in targets.weights:
+        total_weight += weight
     for tree in range(n_trees):
-        rows = samples[tree]
-        for place in range(n_rows):
-            places[place] = place
-            if tree == 0 or rows[place] != samples[tree - 1, place]:
-                for column in range(codes.shape[1]):
-                    codes[place, column] = binned.codes[u64(rows[place]), column]
-                for k in range(outputs):
-                    values[place, k] = targets.values[u64(rows[place]), k]
-                weights[place] = targets.weights[u64(rows[place])]
-        _gather(scores, rows, own_scores)
-        loss_loop(own_scores, values, weights, targets.parameter, derivatives)
-        _fill_lanes(derivatives, rows, state, lanes)
+        for row in range(n_rows):
+            rows[row] = row
+        loss_loop(scores, targets.values, targets.weights, targets.parameter, derivatives)
+        _fill_lanes(derivatives, state, lanes)
         columns, masks = np.zeros(2 * most_leaves, np.int32), np.zeros((2 * most_leaves, words), u64)
         size = sizes[tree] = grow_tree(
-            sample, lanes, min(outputs, CURVATURE), places, growth, state, columns, masks, children, spans
+            binned, lanes, min(outputs, CURVATURE), rows, growth, state, columns, masks, children, spans
         )
         for node in range(size):
             all_columns[n_nodes] = columns[node] if children[node] != node else -1
@@ -149,31 +138,25 @@ def boost(
                 for word in range(words):
                     all_masks[n_nodes - n_leaves, word] = masks[node, word]
             else:
-                _sum_rows(derivatives, places, spans[node, 0], spans[node, 1], totals)
+                _sum_rows(derivatives, rows, spans[node, 0], spans[node, 1], totals)
                 for k in range(outputs):
                     step = newton_step(totals[k], totals[outputs + k], growth, targets.largest_step)
                     all_values[n_leaves, k] = step
-                leaf_of[node], shares[n_leaves] = n_leaves, (spans[node, 1] - spans[node, 0]) / n_rows
-                curvatures[n_leaves] = totals[outputs]
+                leaf_of[node], curvatures[n_leaves] = n_leaves, totals[outputs]
                 n_leaves += 1
             n_nodes += 1
         if is_constrained:
             keep_monotonic(
                 np.int64(0), size, columns, masks, children, leaf_of, binned.signs, curvatures, all_values
             )
-        for first in range(0, len(scores), _ROWS_AT_ONCE):
-            part = np.empty((1, min(_ROWS_AT_ONCE, len(scores) - first)), np.int32)
-            descend(
-                binned.codes,
-                first,
-                columns,
-                masks,
-                children,
-                np.int64(0),
-                spans[size - 1, 2],
-                leaf_of,
-                part[0],
-            )
-            add_leaf_values(part, all_values, scores[first:])
-    forks = all_masks[: n_nodes - n_leaves].copy()
-    return sizes, all_columns[:n_nodes].copy(), forks, all_values[:n_leaves].copy(), shares[:n_leaves].copy()
+        for node in range(size):
+            if children[node] == node:
+                leaf, own = leaf_of[node], rows[spans[node, 0] : spans[node, 1]]
+                shares[leaf] = _add_to_rows(all_values[leaf], own, targets.weights, scores) / total_weight
+    return (
+        sizes,
+        all_columns[:n_nodes],
+        all_masks[: n_nodes - n_leaves],
+        all_values[:n_leaves],
+        shares[:n_leaves],
+    )

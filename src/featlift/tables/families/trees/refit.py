@@ -11,16 +11,18 @@ from featlift.jit import compiled
 from featlift.losses.targets import Targets
 from featlift.parallel import slices, thread_map
 from featlift.simd import f32, u64
+from featlift.tables.families.trees.bitsliced import find_leaves
 from featlift.tables.families.trees.block import BoxBlock
 from featlift.tables.families.trees.boosting import CompiledTargets, newton_step
 from featlift.tables.families.trees.growing import Growth
 from featlift.tables.families.trees.monotonic import keep_monotonic
-from featlift.tables.families.trees.trees import Routes, add_leaf_values, find_leaves
+from featlift.tables.families.trees.trees import Routes
 from featlift.tables.streaming.refinement import Totals
 from featlift.tables.training import TableTraining
 from featlift.training.stacking import Candidate
 
 _CURVATURE_ROWS = 200_000
+_LEAVES_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,8 @@ class Boosted:
         """One member's scores. With a `tally` of targets and sums, derivatives go to the leaves."""
         scores = np.zeros((len(codes), len(self.start)))
         for rows in slices(len(codes), 1024):
-            leaves = find_leaves(codes[rows], self.block.trees.routes, *self._trees(member))
-            add_leaf_values(leaves, self.block.weights, scores[rows])
+            leaves = find_leaves(codes[rows], self.block.trees.steps, *self._trees(member))
+            _add_leaf_values(leaves, self.block.weights, scores[rows])
             scores[rows] = self.start + self.members * scores[rows]
             if tally:
                 targets, sums = tally
@@ -58,14 +60,18 @@ class Boosted:
         self, codes: np.ndarray, targets: Targets, starts: list[np.ndarray], sums: np.ndarray
     ) -> np.ndarray:
         """Boost again from each member's `starts`, on the same trees. Returns the leaves' steps."""
-        routes, steps = self.block.trees.routes, np.zeros_like(self.block.weights)
+        trees, steps = self.block.trees, np.zeros_like(self.block.weights)
+        batch = max(8, _LEAVES_AT_ONCE // len(codes))
         loss = CompiledTargets.of(targets), targets.loss.loop.callback()
 
         signs = self.signs[self.block.sources if self.signs.any() else slice(0)]
 
         def sweep(member: int) -> None:
             scores = targets.with_offsets(starts[member]).astype(f32, order="C")
-            _sweep(codes, routes, *self._trees(member), *loss, scores, self.growth, signs, sums, steps)
+            start, stop = self._trees(member)
+            for first in range(start, stop, batch):
+                leaves = find_leaves(codes, trees.steps, first, min(first + batch, stop))
+                _sweep(leaves, trees.routes, first, *loss, scores, self.growth, signs, sums, steps)
 
         thread_map(sweep, range(self.members))
         return steps / self.members
@@ -100,6 +106,19 @@ class Boosted:
 
 
 @compiled
+def _add_leaf_values(leaves: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
+    for tree in range(leaves.shape[0]):
+        if scores.shape[1] == 1:  # The inner loop would cost more than its body.
+            for row in range(leaves.shape[1]):
+                scores[row, 0] += values[u64(leaves[tree, row]), 0]
+            continue
+        for row in range(leaves.shape[1]):
+            leaf = u64(leaves[tree, row])
+            for output in range(scores.shape[1]):
+                scores[row, output] += values[leaf, output]
+
+
+@compiled
 def _add_to_leaves(leaves: np.ndarray, derivatives: np.ndarray, sums: np.ndarray) -> None:
     for tree in range(leaves.shape[0]):
         if derivatives.shape[1] == 2:  # The inner loop would cost more than its body.
@@ -116,10 +135,9 @@ def _add_to_leaves(leaves: np.ndarray, derivatives: np.ndarray, sums: np.ndarray
 
 @compiled
 def _sweep(
-    codes: np.ndarray,
+    all_leaves: np.ndarray,
     routes: Routes,
     start: int,
-    stop: int,
     targets: CompiledTargets,
     loss_loop: Any,
     scores: np.ndarray,
@@ -129,10 +147,10 @@ def _sweep(
     steps: np.ndarray,
 ) -> None:
     outputs = scores.shape[1]
-    derivatives = np.empty((len(codes), 2 * outputs), f32)
+    derivatives = np.empty((len(scores), 2 * outputs), f32)
     curvatures = np.empty(len(steps) if len(signs) else 0)
-    for tree in range(start, stop):
-        leaves = find_leaves(codes, routes, tree, tree + 1)
+    for tree in range(start, start + len(all_leaves)):
+        leaves = all_leaves[tree - start : tree - start + 1]
         loss_loop(scores, targets.values, targets.weights, targets.parameter, derivatives)
         _add_to_leaves(leaves, derivatives, sums)
         # A tree has one more leaf than forks, which gives its leaves' numbers from its nodes'.
@@ -149,4 +167,4 @@ def _sweep(
             keep_monotonic(
                 routes.roots[tree], end, columns, masks, children, numbers, signs, curvatures, steps
             )
-        add_leaf_values(leaves, steps, scores)
+        _add_leaf_values(leaves, steps, scores)

@@ -1,4 +1,4 @@
-"""Trees as flat arrays, and the way of a row through them."""
+"""Trees as flat arrays."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from featlift.errors import require
 from featlift.jit import compiled
 from featlift.simd import u64
+from featlift.tables.families.trees.bitsliced import MOST_LEAVES, Steps, steps_of
 
 
 class Routes(NamedTuple):
@@ -59,6 +60,10 @@ class Trees:
         depths = _depths(children)[roots + self.sizes - 1]
         return Routes(roots, depths, np.maximum(self.columns, 0), masks, children, leaves)
 
+    @cached_property
+    def steps(self) -> Steps:
+        return steps_of(self.sizes, self.columns, self.masks)
+
     def check(self, n_columns: int, n_bins: int) -> None:
         message = "its trees are not whole"
         require(self.sizes.dtype == np.int64 and self.columns.dtype == np.int32, message)
@@ -73,7 +78,7 @@ class Trees:
         require(self.masks.ndim == 2 and len(self.masks) == forks.sum(), message)
         require(n_bins <= 64 * self.masks.shape[1] <= 256, message)
         require((self.routes.children[is_fork] > np.flatnonzero(is_fork)).all(), message)
-        require(self.routes.depths.max() <= 64, message)
+        require(self.routes.depths.max() <= 64 and forks.max() < MOST_LEAVES, message)
 
 
 @compiled
@@ -88,60 +93,3 @@ def _depths(children: np.ndarray) -> np.ndarray:
 @compiled
 def goes_right(masks: np.ndarray, node: Any, code: Any) -> Any:
     return np.int64((masks[u64(node), u64(code) >> u64(6)] >> (u64(code) & u64(63))) & u64(1))
-
-
-@compiled
-def descend(
-    codes: np.ndarray,
-    first: Any,
-    columns: np.ndarray,
-    masks: np.ndarray,
-    children: np.ndarray,
-    root: Any,
-    depth: int,
-    numbers: np.ndarray,
-    nodes: np.ndarray,
-) -> None:
-    """Fill `nodes` with the leaf number of each row from `first` on. Rows move in step, to overlap."""
-    for place in range(len(nodes)):
-        nodes[place] = root
-    for _ in range(depth):
-        for place in range(len(nodes)):
-            node = u64(nodes[place])
-            code = codes[u64(first + place), u64(columns[node])]
-            nodes[place] = children[node] + goes_right(masks, node, code)
-    for place in range(len(nodes)):
-        nodes[place] = numbers[u64(nodes[place])]
-
-
-@compiled
-def find_leaves(codes: np.ndarray, routes: Routes, start: int, stop: int) -> np.ndarray:
-    """(trees, rows): the number of each row's leaf in the trees from `start` to `stop`."""
-    roots, depths, columns, masks, children, numbers = routes
-    leaves = np.empty((stop - start, len(codes)), np.int32)
-    for tree in range(start, stop):
-        descend(
-            codes,
-            np.int64(0),
-            columns,
-            masks,
-            children,
-            roots[tree],
-            depths[tree],
-            numbers,
-            leaves[tree - start],
-        )
-    return leaves
-
-
-@compiled
-def add_leaf_values(leaves: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
-    for tree in range(leaves.shape[0]):
-        if scores.shape[1] == 1:  # The inner loop would cost more than its body.
-            for row in range(leaves.shape[1]):
-                scores[row, 0] += values[u64(leaves[tree, row]), 0]
-            continue
-        for row in range(leaves.shape[1]):
-            leaf = u64(leaves[tree, row])
-            for output in range(scores.shape[1]):
-                scores[row, output] += values[leaf, output]
