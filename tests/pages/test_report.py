@@ -67,6 +67,16 @@ def test_a_rare_class_is_not_led_by_accuracy_and_gets_what_a_paper_on_risk_needs
     assert "The answer is default from a probability of 0.04 up" in page.words
 
 
+def test_a_rule_s_events_are_those_of_the_positive_class(reported):
+    X = pd.DataFrame({"ward": np.repeat(["east", "west"], 100)})
+    y = np.repeat(["ill", "well", "ill", "well"], [90, 10, 20, 80])
+    page = reported(SupportFeatureClassifier(max_terms=1).fit(X, y), X, y, held_out=True, positive="ill")
+    assert re.search(
+        r"ward is (east|not west) \+\S+ \S+ 100 90 |ward is (west|not east) -\S+ \S+ 100 20 ", page.words
+    )
+    assert "those of them whose class is ill" in page.words
+
+
 def test_the_linear_model_is_said_to_win_when_it_does(reported):
     X, rng = table(300)
     y = X.sum(axis=1) + rng.normal(size=300) / 10

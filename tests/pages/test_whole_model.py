@@ -83,7 +83,7 @@ class Reader:
         else:
             is_listed = frame.index[0] == "(start)"
             shares = self.features(frame.index) if is_listed else self.shares(frame.index, frame.index.name)
-            for output in frame.columns[~frame.columns.str.contains("ratio|rows")]:
+            for output in frame.columns[~frame.columns.str.contains("ratio|rows|events")]:
                 self.add(output, shares @ frame[output].to_numpy(float))
 
     def features(self, names):

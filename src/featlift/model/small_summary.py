@@ -24,8 +24,8 @@ def is_small(model: Model, terms: list[Term]) -> bool:
 def small_summary(model: Model, terms: list[Term]) -> list[str]:
     notes = [
         *link_words(model),
-        *_ratio_notes(model, terms),
-        *_count_notes(model, terms),
+        *ratio_notes(model, terms),
+        *count_notes(model, terms),
         *words.notes(model),
     ]
     lines = [words.title(model), *_table(model, terms), *notes]
@@ -58,27 +58,27 @@ def _table(model: Model, terms: list[Term]) -> list[str]:
     headings = ["weight"] if model.classes is None or len(model.bias) == 1 else model.classes.tolist()
     for heading, own in zip(headings, weights.T, strict=True):
         columns.append([words.printable(heading), *(f"{weight:+.15g}" for weight in own)])
-    if _ratio_notes(model, terms):
+    if ratio_notes(model, terms):
         columns.append([model.loss.ratio_name, "", *map(words.ratio, weights[1:, 0])])
-    for heading, counts in _counts(terms).items():
+    for heading, counts in row_counts(terms).items():
         columns.append([heading, "", *(f"{count:,}" for count in counts)])
     aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     names = ["feature", "(bias)", *(term.feature for term in terms)]
     return ["  ".join(row) for row in zip(*aligned, names, strict=True)]
 
 
-def _ratio_notes(model: Model, terms: list[Term]) -> list[str]:
+def ratio_notes(model: Model, terms: list[Term]) -> list[str]:
     has_ratios = terms and model.loss.ratio_name and len(model.bias) == 1
     note = f"Each {model.loss.ratio_name} is for 1 more of its feature, with the other features unchanged."
     return [note] if has_ratios else []
 
 
-def _counts(terms: list[Term]) -> dict[str, list[int | None]]:
+def row_counts(terms: list[Term]) -> dict[str, list[int | None]]:
     counts = {"rows": [term.rows for term in terms], "events": [term.events for term in terms]}
     return {heading: own for heading, own in counts.items() if own and None not in own}
 
 
-def _count_notes(model: Model, terms: list[Term]) -> list[str]:
-    counts = _counts(terms)
+def count_notes(model: Model, terms: list[Term]) -> list[str]:
+    counts = row_counts(terms)
     events = f", and events those of them {event_words(model)}" if "events" in counts else ""
     return [f"Rows are the training cases on which a feature is not 0{events}."] if counts else []

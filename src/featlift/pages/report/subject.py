@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from featlift.model.drawing import COLOURS, GREY, LOWERS, RAISES, quoted
 from featlift.model.model import Model
 from featlift.signals.layout import Layout
 from featlift.tables.curves.block import CurveBlock
+from featlift.tables.rules.block import RuleBlock
 
 # Further classes get hues a golden angle apart, and in turn these saturations and values.
 _GOLDEN_TURN, _SHADES = 0.381966, ((0.8, 0.45), (0.45, 0.75), (0.95, 0.7))
@@ -122,9 +124,15 @@ class Subject:
         return "#444b54" if self.classes else LOWERS
 
 
+def _for_other_class(block: Block) -> Block:
+    if isinstance(block, RuleBlock) and block.events:
+        block = replace(block, events=tuple(map(sub, block.rows, block.events)))
+    return block.scaled(-1)
+
+
 def _contrasted(block: Block, contrast: np.ndarray) -> Block:
     if len(contrast) == 1:
-        return block if contrast[0, 0] > 0 else block.scaled(-1)
+        return block if contrast[0, 0] > 0 else _for_other_class(block)
     weights = np.ascontiguousarray(block.weights @ contrast, block.weights.dtype)
     if isinstance(block, CurveBlock):  # The classes' errors do not give that of their difference.
         return replace(block, weights=weights, errors=np.zeros_like(weights))

@@ -13,7 +13,7 @@ from featlift.model import words
 from featlift.model.block import Term
 from featlift.model.drawing import quoted
 from featlift.model.model import Model
-from featlift.model.small_summary import is_small, link_words
+from featlift.model.small_summary import count_notes, is_small, link_words, ratio_notes, row_counts
 from featlift.pages.numbers import signed
 from featlift.pages.panels import Table
 from featlift.pages.report.subject import Subject
@@ -58,7 +58,8 @@ def listing(subject: Subject) -> Listing:
         return _outline(subject, terms)
     each = " for each class" * bool(names)
     steps = [f"Take the start{each}, and add each feature times its weight.", *_last_steps(subject, model)]
-    notes = [note for block in model.blocks for note in block.notes(model.encoder)]
+    notes = [*ratio_notes(model, terms), *count_notes(model, terms)]
+    notes += [note for block in model.blocks for note in block.notes(model.encoder)]
     return Listing(
         "The whole model",
         steps,
@@ -90,12 +91,11 @@ def _weights(model: Model, terms: list[Term], names: list[str]) -> Iterator[Tabl
         _exact
     )
     facts = {}
-    if model.loss.ratio_name and not names:
+    if ratio_notes(model, terms):
         facts[model.loss.ratio_name] = ["", *map(words.ratio, weights[1:, 0])]
-    if all(term.rows is not None for term in terms):
-        facts["training rows"] = ["", *(f"{term.rows:,}" for term in terms)]
+    facts |= {heading: ["", *map("{:,}".format, counts)] for heading, counts in row_counts(terms).items()}
     for place, table in enumerate(_cut("", frame, "feature")):
-        for name, cells in facts.items() if terms and not place else ():
+        for name, cells in facts.items() if not place else ():
             table.frame.insert(table.frame.shape[1], name, cells, allow_duplicates=True)
         yield table
 
