@@ -22,6 +22,7 @@ def main() -> None:
     """Run a command. A failure ends in one message, never in a traceback."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _end)
+    gc.set_threshold(100_000)  # Importing and compiling make many small objects, and little garbage.
     warnings.showwarning = _show_warning
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -97,7 +97,7 @@ def grow(codes, targets, growth, is_category=False, count=1):
     )
     scores = np.zeros_like(targets.values, np.float32)
     loss = CompiledTargets.of(targets), targets.loss.loop.callback()
-    *trees, values, _ = boost(binned, *loss, count, scores, growth, np.ones(1, np.uint64))
+    *trees, values, _ = boost(binned, *loss, count, scores, growth, np.ones(1, np.uint64), None)
     return Trees(*trees), values, scores
 
 

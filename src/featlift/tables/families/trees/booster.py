@@ -75,7 +75,8 @@ class Rows:
     def grow(self, count: int, growth: Growth, rng: np.random.Generator) -> Batch:
         """Trees that are added to the scores."""
         state = rng.integers(2**62, size=1, dtype=np.uint64)
-        grown = boost(self.binned, self.targets, self.loss_loop, count, self.scores, growth, state)
+        signs = self.binned.signs if self.binned.signs.any() else None
+        grown = boost(self.binned, self.targets, self.loss_loop, count, self.scores, growth, state, signs)
         *trees, values, shares = map(np.copy, grown)  # They are views of room for the largest trees.
         return Batch(Trees(*trees), values, shares)
 

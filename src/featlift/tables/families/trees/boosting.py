@@ -99,9 +99,11 @@ def boost(
     scores: np.ndarray,
     growth: Growth,
     state: np.ndarray,
+    signs: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Grow trees one after another, and add each to the rows' `scores`.
 
+    Without `signs`, what keeps the leaves to constraints is never compiled.
     Returns the fields of `Trees`, the leaves' values, and their shares of the rows' weight.
     """
     n_rows, outputs = scores.shape
@@ -116,9 +118,7 @@ def boost(
     spans, children = np.empty((2 * most_leaves, 3), np.int64), np.empty(2 * most_leaves, np.int32)
     leaf_of = np.empty(2 * most_leaves, np.int32)
     rows, totals = np.empty(n_rows, np.int32), np.empty(2 * outputs)
-    curvatures, is_constrained = np.empty(n_trees * most_leaves), False
-    for sign in binned.signs:
-        is_constrained |= sign != 0
+    curvatures = np.empty(n_trees * most_leaves)
     n_nodes = n_leaves = 0
     total_weight = 0.0
     for weight in targets.weights:
@@ -145,9 +145,9 @@ def boost(
                 leaf_of[node], curvatures[n_leaves] = n_leaves, totals[outputs]
                 n_leaves += 1
             n_nodes += 1
-        if is_constrained:
+        if signs is not None:
             keep_monotonic(
-                np.int64(0), size, columns, masks, children, leaf_of, binned.signs, curvatures, all_values
+                np.int64(0), size, columns, masks, children, leaf_of, signs, curvatures, all_values
             )
         for node in range(size):
             if children[node] == node:

@@ -64,7 +64,7 @@ class Boosted:
         batch = max(8, _LEAVES_AT_ONCE // len(codes))
         loss = CompiledTargets.of(targets), targets.loss.loop.callback()
 
-        signs = self.signs[self.block.sources if self.signs.any() else slice(0)]
+        signs = self.signs[self.block.sources] if self.signs.any() else None
 
         def sweep(member: int) -> None:
             scores = targets.with_offsets(starts[member]).astype(f32, order="C")
@@ -142,13 +142,13 @@ def _sweep(
     loss_loop: Any,
     scores: np.ndarray,
     growth: Growth,
-    signs: np.ndarray,
+    signs: np.ndarray | None,
     sums: np.ndarray,
     steps: np.ndarray,
 ) -> None:
     outputs = scores.shape[1]
     derivatives = np.empty((len(scores), 2 * outputs), f32)
-    curvatures = np.empty(len(steps) if len(signs) else 0)
+    curvatures = np.empty(0 if signs is None else len(steps))
     for tree in range(start, start + len(all_leaves)):
         leaves = all_leaves[tree - start : tree - start + 1]
         loss_loop(scores, targets.values, targets.weights, targets.parameter, derivatives)
@@ -160,9 +160,9 @@ def _sweep(
                 steps[leaf, k] = newton_step(
                     sums[leaf, k], sums[leaf, outputs + k], growth, targets.largest_step
                 )
-            if len(signs):
+            if signs is not None:
                 curvatures[leaf] = sums[leaf, outputs]
-        if len(signs):
+        if signs is not None:
             _, _, columns, masks, children, numbers = routes
             keep_monotonic(
                 routes.roots[tree], end, columns, masks, children, numbers, signs, curvatures, steps
