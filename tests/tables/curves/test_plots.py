@@ -27,7 +27,9 @@ def test_the_pictures_are_the_model_s_curves_bands_and_pairs(planted, outcome):
     effects = {drawn[place]: effect for place, effect in panels["ward"].lines[1].get_xydata()}
     assert effects == model.effect_curve("ward").effect.to_dict()
 
-    pair = model.plot_effects([("left", "right")]).axes[0]
+    with pytest.raises(InputError, match="pair of two columns"):
+        model.plot_effects(("left", "right", "wave"))
+    pair = model.plot_effects(("left", "right")).axes[0]
     assert (pair.get_ylabel(), pair.get_xlabel()) == ("left", "right")
     np.testing.assert_array_equal(pair.images[0].get_array(), model.pair_effect("left", "right"))
 

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from featlift.errors import require
-from featlift.model import words
 from featlift.model.estimator import BlockEstimator, require_count
 from featlift.model.overview import Overview
 from featlift.tables import neighbours, partial_dependence
@@ -148,12 +147,19 @@ class ReadableTableEstimator(BlockEstimator):
 
         require_count("top", top)
         chosen = self._leading_effects()[:top] if columns is None else columns
-        chosen = [chosen] if isinstance(chosen, str | int) else list(chosen)
+        chosen = [chosen] if isinstance(chosen, str | int | tuple) else list(chosen)
         require(chosen, "There is nothing to draw: no column was given, or none moves the score.")
+        odd = [item for item in chosen if isinstance(item, tuple) and len(item) != 2]
+        require(not odd, f"A tuple is a pair of two columns, unlike {odd}. Give several columns as a list.")
         curves = [self.effect_curve(column) for column in chosen if not isinstance(column, tuple)]
         pairs = [self.pair_effect(*pair) for pair in chosen if isinstance(pair, tuple)]
-        score_name = words.score_words(self._fitted).removeprefix("The ").partition(" against ")[0]
-        return plot_effects(curves, pairs, score_name)
+        return plot_effects(curves, pairs, self._score_name())
+
+    def _score_name(self) -> str:
+        model = self._fitted
+        if model.classes is None:
+            return model.loss.score_name
+        return f"log odds of {model.classes[1]}" if len(model.bias) == 1 else "score"
 
     def _leading_effects(self) -> list[Any]:
         model = self._fitted
