@@ -128,3 +128,10 @@ def test_noise_gives_no_trend():
     for seed in range(3):
         y = np.random.default_rng(seed + 1).normal(size=800)
         assert SupportFeatureRegressor(max_terms=5, time_column="sold").fit(X, y).describe().empty
+
+
+def test_a_recent_change_is_kept_but_not_carried_on(outcome):
+    X, years, _ = dated()
+    model, y = outcome("squared", 6 * (years - 3.5).clip(0), max_terms=3, time_column="sold")
+    new = table(100, 1).assign(sold=pd.Timestamp("2026-01-01"))
+    assert model.fit(X, y).predict(new).mean() == pytest.approx(3, abs=0.6)

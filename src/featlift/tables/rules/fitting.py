@@ -21,7 +21,6 @@ from featlift.tables.rules.limits import LEAST_ROWS, events_of
 from featlift.tables.rules.search import Search
 from featlift.tables.rules.teacher import skilled_teacher
 from featlift.tables.rules.weighing import weighed
-from featlift.tables.time.clock import clocks
 from featlift.tables.training import FOLDS, TableTraining
 from featlift.training.outcomes import Numbers
 from featlift.training.stacking import Candidate
@@ -30,7 +29,6 @@ from featlift.training.validation import ValidationPlan
 _MOST_RULES = 100
 # Folds are added until they hold so many events or groups with one; for intervals alone, so many rows.
 _JUDGING_EVENTS, _INTERVAL_ROWS = 300, 200
-_FIRST_LATER_SHARE = 0.75
 # In standard errors: the lead of rules over a constant, and a teacher's over them that ends the judging.
 _RULES_LEAD, _DECISIVE_LEAD = 1.0, 2.0
 # A teacher that leads rules by less has little but its own noise to pass on.
@@ -56,12 +54,13 @@ def fit_small(training: TableTraining) -> SmallFit:
     most, labels = min(training.settings.max_terms or 0, _MOST_RULES), Lesson.of_labels(training)
     if len(training) < 2 * LEAST_ROWS or not labels.form.grid.lines:
         return _finished(labels, [], [])
-    if training.time is not None:
-        return _fit_for_later(labels, training.time, most)
     verdict, size = _judge(labels, skilled_teacher(training), most)
     lesson = verdict.lesson
     search = Search(lesson, np.ones(len(lesson.origins), bool), verdict.folds[0].rules(size))
     search.grow(size)
+    if training.time is not None:
+        rules, fold = lasting_rules(lesson, search.state.rules, training.time)
+        return _finished(lesson, rules, [(fold, fold.search.state.scores[fold.rows])])
     return _finished(lesson, search.state.rules, [(fold, fold.scores(size)) for fold in verdict.folds])
 
 
@@ -107,17 +106,6 @@ def _judge_imitation(lesson: Lesson, splits: list[_Split], most: int) -> Verdict
     for fold in folds:
         fold.grow(most)
     return Verdict(folds)
-
-
-def _fit_for_later(lesson: Lesson, time: int, most: int) -> SmallFit:
-    training = lesson.training
-    split = ValidationPlan.settled(training.targets).forward(training.inputs[:, time], _FIRST_LATER_SHARE)
-    fold = Fold(lesson, *split)
-    fold.grow_in_stages(most)
-    rules, scores, lead = lasting_rules(fold, clocks(training.inputs, training.encoder.levels, time))
-    if not lead.exceeds(_RULES_LEAD):
-        rules, scores = [], fold.scores(0)
-    return _finished(lesson, lesson.support.held_together(rules, lesson.form.grid), [(fold, scores)])
 
 
 def _finished(lesson: Lesson, rules: list[Rule], held_out: list[tuple[Fold, np.ndarray]]) -> SmallFit:

@@ -1,4 +1,4 @@
-"""With a time column, each rule is judged by itself on later rows: what held once need not hold still."""
+"""With a time column, the latest rows judge each rule again: what held once need not hold still."""
 
 from __future__ import annotations
 
@@ -7,34 +7,44 @@ from collections.abc import Iterator
 import numpy as np
 
 from featlift.tables.rules.grid import Grid, Rule
-from featlift.tables.rules.judging import Fold, Lead
+from featlift.tables.rules.judging import Fold
+from featlift.tables.rules.lessons import Lesson
 from featlift.tables.rules.proposals import joined
+from featlift.tables.time.clock import clocks
+from featlift.training.validation import ValidationPlan
 
-# In nats. A few last rows cannot show that a steady trend has stopped, though by chance they may favour it.
-_PRICE_OF_AN_END = 2.0
+_EARLIER_SHARE = 0.75
+# In nats. By chance the latest rows may speak a little against a sound rule, or for a steady trend's end.
+_PROOF = 2.0
 
 
-def lasting_rules(fold: Fold, clocks: np.ndarray) -> tuple[list[Rule], np.ndarray, Lead]:
-    """The fold's rules that help on its judging rows; their scores there, and their lead over a constant.
+def lasting_rules(lesson: Lesson, rules: list[Rule], time: int) -> tuple[list[Rule], Fold]:
+    """The rules but for those whose earlier weight harms the latest rows; and the fold that is judged there.
 
-    A ramp on one of the `clocks` is a trend. Those rows also say whether it goes on, or levels off.
+    A ramp on a clock is a trend. Those rows also say whether it goes on, or levels off.
     """
-
-    def scores_of(rules: list[Rule]) -> np.ndarray:
-        return fold.search.fitted(rules).scores[fold.rows]
+    training, grid = lesson.training, lesson.form.grid
+    plan = ValidationPlan.settled(training.targets)
+    fold = Fold(lesson, *plan.forward(training.inputs[:, time], _EARLIER_SHARE))
+    fold.search.take(rules)
+    timed, is_earlier = (
+        clocks(training.inputs, training.encoder.levels, time),
+        fold.search.targets.weights > 0,
+    )
+    trends = {rule: list(_trends(rule, grid, timed, is_earlier)) for rule in rules}
+    ended = {trend for own in trends.values() for trend in own[:-1]}
 
     def cost_of(rules: list[Rule]) -> float:
-        return float(fold.losses(scores_of(rules)).sum()) + _PRICE_OF_AN_END * len(ended.intersection(rules))
+        loss = float(fold.losses(fold.search.fitted(rules).scores[fold.rows]).sum())
+        return loss + _PROOF * (len(ended.intersection(rules)) - len(rules))
 
-    rules, grid = fold.search.state.rules, fold.lesson.form.grid
-    is_searched = fold.search.targets.weights > 0
-    trends = {rule: list(_trends(rule, grid, clocks, is_searched)) for rule in rules}
-    ended = {trend for own in trends.values() for trend in own[:-1]}
     for rule in sorted(rules, key=lambda rule: cost_of([own for own in rules if own != rule])):
         others = [own for own in rules if own != rule]
-        rules = min([others, *([*others, own] for own in trends[rule] or [rule])], key=cost_of)
-    differences = fold.losses(scores_of([])) - fold.losses(scores_of(rules))
-    return rules, scores_of(rules), Lead.of(differences, fold.targets.groups)
+        versions = [[*others, own] for own in trends[rule] or [rule] if own not in others]
+        rules = min([*versions, others], key=cost_of)
+    rules = lesson.support.held_together(rules, grid)
+    fold.search.take(rules)
+    return rules, fold
 
 
 def _trends(rule: Rule, grid: Grid, clocks: np.ndarray, is_searched: np.ndarray) -> Iterator[Rule]:

@@ -64,6 +64,11 @@ class Search:
         """What the scores lack of the searched rows' mean, where Huber's loss has ignored a long tail."""
         return self.targets.after(self.state.scores).constant()
 
+    def take(self, rules: list[Rule]) -> None:
+        """Weigh rules that were found on other rows."""
+        self._settle(self.fitted(rules).scores)
+        self._adopt(self.fitted(rules))
+
     def grow(self, room: int) -> None:
         """Make room for so many rules. With little room, rules are perfected, not patched."""
         wanted = max(room - len(self.state.rules), room // 2)

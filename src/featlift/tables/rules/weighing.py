@@ -16,10 +16,12 @@ from featlift.tables.rules.grid import Grid, Rule
 from featlift.tables.rules.lessons import Lesson
 from featlift.tables.rules.limits import LEAST_ROWS
 from featlift.tables.rules.noise import noise_of, robust
+from featlift.tables.time.clock import clocks
+from featlift.tables.training import TableTraining
 
 _PENALTY, _ROUNDS, _DIGITS = 0.02, 4, 3
 _WEIGHED_CELLS, _LEAST_WEIGHED_ROWS = 400_000, 20_000
-_LEAST_NOISE, _MOST_ROWS_MET = 1e-4, 0.6
+_LEAST_NOISE, _MOST_ROWS_MET, _LATEST_START = 1e-4, 0.6, 0.65
 # A tail is long if it reaches further beyond the bulk than the bulk is wide. It must then earn these nats.
 _BULK, _EARNED_BY_A_LONG_TAIL = (0.02, 0.98), 2.0
 
@@ -33,16 +35,11 @@ def weighed(lesson: Lesson, chosen: list[Rule]) -> Model:
     chosen = [_about_the_few(rule, form.grid) for rule in chosen]
     rules, signs = list(map(form.grid.conditions, chosen)), np.array(list(map(form.sign, chosen)))
     fit = _Fit.of(Products(rules).values(inputs), targets, signs, lesson.is_taught)
-    is_trend_earned = training.time is not None
     weights, units = fit.weights.copy(), np.ones(len(rules))
     for place, rule in enumerate(rules):
         ramps = [own for own in rule if own.kind == "ramp"]
-        if len(ramps) != 1:
-            continue
-        is_date = training.encoder.columns[ramps[0].column].kind == "date"
-        if is_trend_earned or not is_date:
-            opens = _open_ends(rule, ramps[0], inputs, fit, place)
-            opens[0] &= not is_date  # A date has no zero that a line could be counted from.
+        if len(ramps) == 1:
+            opens = _open_ends(rule, ramps[0], inputs, fit, place) & _ends_open_in_time(ramps[0], training)
             rules[place], units[place] = _opened(rule, ramps[0], opens)
     shift, scale = training.outcome.score_unit
     precision = 1.0 if targets.loss.ratio_name else 10 * scale * np.sqrt(fit.noise)
@@ -53,13 +50,8 @@ def weighed(lesson: Lesson, chosen: list[Rule]) -> Model:
     features = Products(rules).values(inputs)
     level = fit.targets.mean(fit.scores * scale + shift - features @ weights)
     blocks = (RuleBlock(weights, tuple(rules), _spreads(features[: len(training)])),) if rules else ()
-    return Model(
-        training.encoder,
-        blocks,
-        to_digits(level, precision, _DIGITS),
-        training.outcome.classes,
-        training.outcome.loss,
-    )
+    bias, outcome = to_digits(level, precision, _DIGITS), training.outcome
+    return Model(training.encoder, blocks, bias, outcome.classes, outcome.loss)
 
 
 def _about_the_few(rule: Rule, grid: Grid) -> Rule:
@@ -100,13 +92,13 @@ class _Fit:
         return cls(weights, scores, own, noise)
 
 
-def _open_ends(rule: Conditions, ramp: Condition, inputs: np.ndarray, fit: _Fit, place: int) -> list[bool]:
+def _open_ends(rule: Conditions, ramp: Condition, inputs: np.ndarray, fit: _Fit, place: int) -> np.ndarray:
     """Whether the ramp may go on past its low and its high end, which no training value then passes."""
     (low, high), cells = ramp.values, inputs[:, ramp.column]
     cells = cells[~np.isnan(cells)]
     bulk = np.quantile(cells, _BULK)
     reaches = np.array([bulk[0] - cells.min(), cells.max() - bulk[1]])
-    opens = [low <= cells.min(), cells.max() <= high]
+    opens = np.array([low <= cells.min(), cells.max() <= high])
     for side in np.flatnonzero(opens & (reaches > np.ptp(bulk))):
         clipped = inputs.copy()
         clipped[:, ramp.column] = (np.maximum, np.minimum)[side](inputs[:, ramp.column], bulk[side])
@@ -116,7 +108,19 @@ def _open_ends(rule: Conditions, ramp: Condition, inputs: np.ndarray, fit: _Fit,
     return opens
 
 
-def _opened(rule: Conditions, ramp: Condition, opens: list[bool]) -> tuple[Conditions, float]:
+def _ends_open_in_time(ramp: Condition, training: TableTraining) -> list[bool]:
+    """Which ends time lets go on. A date has no zero to count a line from, and a trend needs judging.
+
+    Only with a time column was it judged, and only if it began well before the latest rows.
+    """
+    is_date = training.encoder.columns[ramp.column].kind == "date"
+    inputs, time = training.inputs, training.time
+    if time is None or ramp.column not in clocks(inputs, training.encoder.levels, time):
+        return [not is_date] * 2
+    return [not is_date, bool(np.mean(inputs[:, ramp.column] <= ramp.values[0]) < _LATEST_START)]
+
+
+def _opened(rule: Conditions, ramp: Condition, opens: np.ndarray) -> tuple[Conditions, float]:
     """The rule with its ramp going on past the open ends, and its rise along the ramp.
 
     The training rows' scores stay as they are. Beside other conditions a ramp stays level at its foot.
@@ -126,7 +130,7 @@ def _opened(rule: Conditions, ramp: Condition, opens: list[bool]) -> tuple[Condi
     if is_alone and all(opens) and abs(low) < 1e4 * (high - low):
         return (replace(ramp, kind="line", values=(), is_negated=False),), direction * (high - low)
     for falls in (ramp.is_negated, not ramp.is_negated)[: 1 + is_alone]:
-        if opens[not falls]:
+        if opens[0 if falls else 1]:
             excess = replace(ramp, kind="excess", values=(high if falls else low,), is_negated=falls)
             rise = (high - low) * (1 if falls == ramp.is_negated else -1)
             return tuple(excess if own is ramp else own for own in rule), rise
