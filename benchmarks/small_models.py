@@ -7,6 +7,7 @@ times     the first split of each table; for two classes, RuleFit in turn
 noise     the share of fits on shuffled outcomes that have a rule
 rare      log loss on loans, beside a logistic model of the interest rate
 numbers   RMSE over ridge's, on random splits
+sizes     fit times on a simulated table, from 1,000 to 200,000 rows
 outcomes  counts, survival and later rows, beside the recorded linear models
 """
 
@@ -86,6 +87,19 @@ def times(arguments: argparse.Namespace) -> pd.DataFrame:
     return table
 
 
+def sizes(arguments: argparse.Namespace) -> pd.DataFrame:
+    rng, rows = np.random.default_rng(0), {}
+    for count in (1000, 8000, 20_000, 200_000):
+        X = rng.normal(size=(count, 20))
+        y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] / 2 + (X[:, 3] > 0.5) + rng.logistic(size=count)
+        fits = {
+            "two classes, s": partial(classifier("featlift").fit, X, y > 0),
+            "a number, s": partial(featlift.SupportFeatureRegressor(max_terms=SIZE).fit, X, y),
+        }
+        rows[f"{count:,} rows"] = {name: timed(fit, 2)[0] for name, fit in fits.items()}
+    return pd.DataFrame(rows)
+
+
 def loans(data: Path) -> tuple[pd.DataFrame, np.ndarray]:
     return protocol(data).load_table(table_paths(data)["loans"])
 
@@ -162,7 +176,7 @@ def outcomes(arguments: argparse.Namespace) -> pd.DataFrame:
     )
 
 
-PARTS = {part.__name__: part for part in (errors, times, noise, rare, numbers, outcomes)}
+PARTS = {part.__name__: part for part in (errors, times, sizes, noise, rare, numbers, outcomes)}
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import featlift
 # The sidebar. It is added to the README here, so that no page holds anything but Markdown.
 CONTENTS = {
     "Start": ["docs/models", "examples/README"],
-    "Tables": ["docs/tables", "docs/columns", "docs/outcomes", "docs/curves", "docs/sql"],
+    "Tables": ["docs/tables", "docs/columns", "docs/outcomes", "docs/rules", "docs/curves", "docs/sql"],
     "Signals": ["docs/signals", "docs/recordings", "docs/lifting", "docs/study"],
     "Every model": ["docs/reading-a-model", "docs/evaluation", "docs/report", "docs/scaling"],
     "Reference": ["docs/reference/index", "docs/command-line", "docs/files", "docs/model-format"],
