@@ -26,10 +26,10 @@ from featlift.tables.streaming.sources import LocalSource, Part, Source
 from featlift.tables.time.curves import fit_curves_for_later
 from featlift.tables.time.fitting import fit_for_later
 from featlift.tables.training import TableTraining
-from featlift.tables.wild_targets import tamed
+from featlift.tables.wild_targets import tamed, unexplained
 from featlift.training.fit import fit_stages
 from featlift.training.labels import MAX_CLASSES
-from featlift.training.outcomes import Classes, Outcome
+from featlift.training.outcomes import Classes, Numbers, Outcome
 from featlift.training.stacking import Candidate
 
 
@@ -99,5 +99,14 @@ def _encode(
 ) -> TableTraining:
     with numbering_rows(part.numbers):
         encoder, inputs, groups = learn_table(part.table, part.groups, share)
-        outcome, targets = outcome.learned(part.labels, weights, groups)
-        return TableTraining.of(encoder, inputs, outcome, targets, settings, part.weights)
+
+        def training_for(outcome: Outcome) -> TableTraining:
+            outcome, targets = outcome.learned(part.labels, weights, groups)
+            return TableTraining.of(encoder, inputs, outcome, targets, settings, part.weights)
+
+        training = training_for(outcome)
+        if isinstance(outcome, Numbers):
+            is_cut = outcome.wild_rows(part.labels, weights)[training.origins]
+            if is_cut.any() and not unexplained(is_cut, training).any():
+                return training_for(replace(outcome, wild_gap=np.inf))
+        return training

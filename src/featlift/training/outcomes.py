@@ -90,10 +90,16 @@ class Numbers(Outcome):
     value_unit: Unit = field(default_factory=Unit)
     bounds: tuple[float, float] = (-np.inf, np.inf)
     floor: float | None = None
+    wild_gap: float = _WILD_GAP
+
+    def wild_rows(self, labels: Any, weights: np.ndarray) -> np.ndarray:
+        """Which rows `learned` cuts to the bounds of the others."""
+        amounts = self._read(labels, len(weights))[0]
+        return amounts != amounts.clip(*bulk_range(amounts[weights > 0], self.wild_gap))
 
     def learned(self, labels: Any, weights: np.ndarray, groups: Any) -> tuple[Self, Targets]:
         amounts = self._read(labels, len(weights))[0][row_weights(weights, len(weights)) > 0]
-        bounds = bulk_range(amounts, _WILD_GAP)
+        bounds = bulk_range(amounts, self.wild_gap)
         value_unit, score_unit = self.loss.units(amounts.clip(*bounds), weights[weights > 0])
         floor = 0.0 if amounts.min() >= 0 and not self.loss.takes_exposure else None
         outcome = replace(self, value_unit=value_unit, score_unit=score_unit, bounds=bounds, floor=floor)

@@ -44,6 +44,18 @@ def test_wild_targets_do_not_spoil_the_other_predictions(wild, count):
     assert SupportFeatureRegressor().fit(X[:600], y).score(X[600:], truth[600:]) > 0.99
 
 
+@pytest.mark.parametrize("settings", [{}, {"interactions": 0}, {"max_terms": 5}])
+@pytest.mark.parametrize(("cause", "effect"), [("town", 20), ("town", 500), ("dose", 20)])
+def test_a_few_far_targets_that_share_a_cause_are_not_wild(cause, effect, settings):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1500, 3)), columns=["age", "dose", "noise"])
+    X["town"] = [f"town {code}" for code in np.where(np.arange(1500) < 12, 70, np.arange(1500) % 20)]
+    is_hit = X.town == "town 70" if cause == "town" else X.dose >= np.sort(X.dose)[-12]
+    y = 15 + X.age + effect * is_hit + rng.normal(size=1500) / 10
+    misses = y - SupportFeatureRegressor(**settings).fit(X, y).predict(X)
+    assert abs(misses[is_hit].mean()) < effect / 2 and misses[~is_hit].abs().median() < 0.3
+
+
 def test_a_heavy_tail_keeps_its_mean():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))

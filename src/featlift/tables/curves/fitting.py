@@ -25,6 +25,7 @@ from featlift.tables.curves.pruning import promising_columns, pruned
 from featlift.tables.curves.steps import with_steps
 from featlift.tables.curves.table import Table
 from featlift.tables.training import TableTraining
+from featlift.tables.wild_targets import unexplained
 from featlift.training.outliers import largest_tame
 from featlift.training.stacking import Candidate
 
@@ -42,7 +43,7 @@ def fit_curves(training: TableTraining) -> Candidate:
         return _candidate(training, [], bias, np.tile(bias, (training.n_scored, 1)))
     advance("curves", 0, 3)
     fit = Posterior.first(Design.of(training, bases), targets).stepped(_FIRST_STEPS).settled(_ROUNDS)
-    fit = with_steps(_without_wild_rows(fit))
+    fit = with_steps(_without_wild_rows(fit, training))
     advance("curves", 1, 3)
     if training.settings.interactions:
         fit = with_pairs(fit, training.settings.interactions)
@@ -75,13 +76,13 @@ def _calibrated(fit: Candidate, scored: Targets) -> Candidate:
     return fit if scored.durations is None else fit.rescaled(1, -fit.bias)
 
 
-def _without_wild_rows(fit: Posterior) -> Posterior:
+def _without_wild_rows(fit: Posterior, training: TableTraining) -> Posterior:
     """A target far from all that its inputs suggest is a slip, even within the range of the others."""
     targets = fit.targets
     if not isinstance(targets.loss, Squared):
         return fit
     values, misses = targets.values[:, 0], abs(fit.scores - targets.values)[:, 0]
-    is_wild = misses > (limit := largest_tame(misses, _WILD_GAP))
+    is_wild = unexplained(misses > (limit := largest_tame(misses, _WILD_GAP)), training)
     # Where most targets are one number, the few others are all that there is to learn.
     if not is_wild.any() or np.mean(values == np.median(values)) > 0.5:
         return fit

@@ -50,6 +50,9 @@ class Posterior:
         ones = np.ones_like(coefficients)
         fit = cls(design, targets, coefficients, design.scores(coefficients), ones, ones, 1.0)
         fit = fit._with_noises(fit.scores, freedom=1)
+        if targets.groups is None and not targets.has_classes:
+            # A large effect on a few rows would pass for their noise, and be shrunk, and so stay noise.
+            fit = replace(fit, noises=np.full_like(fit.noises, fit.dispersion))
         variances = (
             design.variances * np.where(design.kinds == Kind.BEND, _FIRST_BEND, 1) * fit.usual_variance
         )
