@@ -33,6 +33,7 @@ def blend(
     """
     count, outputs = len(scores), targets.n_outputs
     stack = np.array(scores, np.float64).reshape(count, len(targets), outputs)
+    flat = stack.reshape(count, len(targets) * outputs)
     smoothed = replace(targets, values=targets.loss.smoothed(targets.values))
     anchor = np.concatenate([np.zeros(count) if prior is None else prior, np.zeros(outputs)])
     if prior is None:
@@ -40,7 +41,7 @@ def blend(
     stiffness = np.concatenate([np.full(count, pull), np.zeros(outputs)])
 
     def blended(point: np.ndarray) -> np.ndarray:
-        return np.tensordot(point[:count], stack, 1) + point[count:]
+        return (point[:count] @ flat).reshape(stack.shape[1:]) + point[count:]
 
     def objective(point: np.ndarray) -> float:
         return smoothed.total_loss(blended(point)) + stiffness @ (point - anchor) ** 2 / 2

@@ -26,9 +26,9 @@ STAGES: list[list[Family]] = [
     ],
     [
         LocalClassifiers(),
-        OnTrial(family=IntervalQuantiles()),
+        OnTrial(family=IntervalQuantiles(), least_left=40.0),  # They seldom gain a tenth of what is left.
         # On one channel, the shapes see all but narrow bands.
-        OnTrial(family=Rhythms(channels=(1, 1), widest=1.4)),
+        OnTrial(family=Rhythms(channels=(1, 1), widest=1.2)),
     ],
 ]
 STACKING = Stacking(least_slope=0.5)
