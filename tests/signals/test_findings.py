@@ -122,7 +122,7 @@ def test_a_narrow_band_in_spectra_is_named_in_nanometres(spectra, seed):
     place = model.model_.encoder.findings.places[0]
     assert nm[place.first] <= 1050 <= nm[place.last] < nm[place.first] + 40
     assert " nm: higher where the prediction is high" in model.summary()
-    assert model.rhythms().empty
+    assert model.rhythms().empty and SignalRegressor().fit(X[:80], y[:80]).rhythms().empty
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -27,8 +27,9 @@ _MOST_TERMS = 100
 _SIZES = (1, 2, 3, 5, 8, 12, 20, 32, 50)
 # No further third is left out once this many signals have been.
 _ENOUGH_UNSEEN = 400
-# In standard errors. The default model has shown already that there is something to find.
-_LEAST_SIGNIFICANCE = 2.5
+# In standard errors. The default model has shown already that there is something to find. On several channels
+# more is asked, since the choice of channels and bands has seen every signal.
+_SIGNIFICANCE_ON_ONE_CHANNEL, _SIGNIFICANCE_ON_SEVERAL = 1.5, 2.5
 # A pull under which a blend moves only its bias.
 _FIXED = 1e9
 _DIGITS = 3
@@ -56,7 +57,8 @@ def fit_small(training: SignalTraining, max_terms: int, teacher: Candidate, find
     wanted = replace(examples.answers, values=answers)[judged]
     best = int(np.argmin([_error(scores, wanted) for scores in tried]))
     rows, held_out = judged[judged < len(real)], tried[best][judged < len(real)]
-    if significance(held_out, real[rows]) < _LEAST_SIGNIFICANCE:
+    least = _SIGNIFICANCE_ON_SEVERAL if training.inputs.shape[1] > 1 else _SIGNIFICANCE_ON_ONE_CHANNEL
+    if significance(held_out, real[rows]) < least:
         return _constant(training)
     weights, scores = whole.fitted(sizes[best], examples.answers)
     trial = blend([held_out], honest[rows])

@@ -73,10 +73,8 @@ def place_leads(training: SignalTraining) -> Iterator[Lead]:
     taken = list(_apart(spans, strengths.max(axis=1), heights))
     scales = channel_scales(training.encoder.gain)
     for span, measures in zip(taken, spans[taken].measures(windows).astype(np.float64), strict=True):
-        output, (first, stop) = (
-            int(strengths[span].argmax()),
-            (int(spans.firsts[span]), int(spans.stops[span])),
-        )
+        output = int(strengths[span].argmax())
+        first, stop = int(spans.firsts[span]), int(spans.stops[span])
         difference = contrasts[-1, output] @ measures
         scores = difference / (measures.std(axis=0) + 1e-30)
         is_seen = (abs(scores) > bonferroni(2 * len(scores), _CHANNEL_LEVEL)) | (len(scores) == 1)
@@ -116,9 +114,8 @@ def _strengths(spans: _Spans, differences: np.ndarray, sample: np.ndarray) -> tu
     if sample.shape[1] > 1:
         whitening = whitening_of(covariance_of(sample.mT), _MOST_COMPONENTS).astype(np.float32)
         excess = (squares(found @ whitening, noise @ whitening).sum(axis=2) - whitening.shape[1]).clip(0)
-        strengths = np.maximum(
-            strengths, np.minimum(excess / np.sqrt(2 * whitening.shape[1]), np.sqrt(excess))
-        )
+        together = np.minimum(excess / np.sqrt(2 * whitening.shape[1]), np.sqrt(excess))
+        strengths = np.maximum(strengths, together)
     return strengths, heights
 
 

@@ -28,21 +28,21 @@ def measure_findings(training: SignalTraining, held_out: np.ndarray) -> Findings
     targets, scale = training.scored, training.outcome.score_unit.scale
     if not training.has_folds:
         return Findings()
-    findings = Findings(len(targets), has_skill(held_out, targets), *_scores(held_out, targets, scale))
-    if not findings.has_skill:
-        return findings
     layout = training.encoder.layout
+    is_skilled = has_skill(held_out, targets, layout.n_channels)
+    findings = Findings(len(targets), is_skilled, *_scores(held_out, targets, scale))
+    if not is_skilled:
+        return findings
     is_time = not layout.axis_name or layout.seconds is not None
     rhythms = list(rhythm_leads(training)) if training.has_bands and is_time else []
     places = [] if training.encoder.any_length else list(place_leads(training))
     scores = centred(held_out, targets) * scale
     scores -= scores.mean(axis=1, keepdims=True) * (scores.shape[1] > 1)
     found = _tested(rhythms + places, scores, targets)
-    return replace(
-        findings,
-        rhythms=tuple(finding for finding in found if isinstance(finding, Rhythm)),
-        places=tuple(finding for finding in found if isinstance(finding, Place)),
-    )
+    at_places = tuple(finding for finding in found if isinstance(finding, Place))
+    if at_places and training.is_spectrum and layout.seconds is None:
+        return replace(findings, places=at_places)  # A band of a spectrum has power at every frequency.
+    return replace(findings, places=at_places, rhythms=tuple(own for own in found if isinstance(own, Rhythm)))
 
 
 def _scores(held_out: np.ndarray, targets: Targets, scale: float) -> tuple[float, float]:
@@ -82,9 +82,8 @@ def _repeats(finding: Place | Rhythm, earlier: Place | Rhythm) -> bool:
     """Whether they overlap and, for rhythms, also share their source or their effect."""
     if isinstance(finding, Place) or isinstance(earlier, Place):
         return isinstance(finding, Place) and isinstance(earlier, Place) and finding.first == earlier.first
-    is_alike = (
-        abs(_cosine(finding.pattern, earlier.pattern)) > 0.9 or _cosine(finding.slopes, earlier.slopes) > 0.5
-    )
+    shares_source = abs(_cosine(finding.pattern, earlier.pattern)) > 0.9
+    is_alike = shares_source or _cosine(finding.slopes, earlier.slopes) > 0.5
     return is_alike and finding.low < earlier.high and earlier.low < finding.high
 
 

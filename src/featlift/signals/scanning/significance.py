@@ -10,14 +10,15 @@ from scipy.special import ndtri, stdtr
 from featlift.losses.targets import Targets
 
 # Held-out scores are the best of several, and each has seen the other rows' targets, so their correlation
-# with the target scatters more than that of a plain measure. Noise passes this in about 1 fit of 50.
-_SKILL = 3.3
+# with the target scatters more than that of a plain measure. Several channels bring more families to choose
+# from. Shuffled labels pass these in one or two fits of a hundred.
+_SKILL_ON_ONE_CHANNEL, _SKILL_ON_SEVERAL = 3.0, 4.0
 # Groups that differ by more than this share of the target's variance are the cases, and rows only repeats.
 _BETWEEN_GROUPS = 0.5
 
 
-def has_skill(held_out: np.ndarray, targets: Targets) -> bool:
-    return significance(held_out, targets) > _SKILL
+def has_skill(held_out: np.ndarray, targets: Targets, n_channels: int) -> bool:
+    return significance(held_out, targets) > (_SKILL_ON_SEVERAL if n_channels > 1 else _SKILL_ON_ONE_CHANNEL)
 
 
 def bonferroni(tests: int, level: float = 0.05) -> float:
@@ -62,8 +63,7 @@ def _by_case(values: np.ndarray, targets: Targets) -> tuple[np.ndarray, Targets]
         return np.column_stack([np.bincount(groups, weights * column) / totals for column in columns.T])
 
     deviations = centred(targets.values, targets)
-    if totals @ (means(deviations) ** 2).sum(axis=1) < _BETWEEN_GROUPS * weights @ (deviations**2).sum(
-        axis=1
-    ):
+    between = totals @ (means(deviations) ** 2).sum(axis=1)
+    if between < _BETWEEN_GROUPS * weights @ (deviations**2).sum(axis=1):
         return values, replace(targets, groups=groups)
     return means(values), Targets(means(targets.values), totals / totals.mean())
