@@ -100,10 +100,8 @@ class Ranges:
         """The end of a sentence on the traces that are astray."""
         channels = np.nonzero(astray)[1]
         lows, highs = extents[:, astray]
-        centres, widths = (
-            self.plausible[:, channels].mean(axis=0),
-            np.ptp(self.plausible[:, channels], axis=0),
-        )
+        centres = self.plausible[:, channels].mean(axis=0)
+        widths = np.ptp(self.plausible[:, channels], axis=0)
         swings = np.where(self.swing[channels] > 0, self.swing[channels], widths / (2 * _FAR + 1))
         ratio = np.median((highs - lows) / swings)
         if ratio == 0 or 1 / 10 < ratio < 10:

@@ -143,10 +143,8 @@ def _supports(view: _View) -> Figure:
     require(length <= _LONGEST_FOR_SUPPORTS, f"Supports are drawn for up to {_LONGEST_FOR_SUPPORTS} samples.")
     figure, axes = view.panels(1, 2, sharey=True)
     figure.set_figheight(3.6)
-    units, firsts = (
-        np.eye(length)[:, None],
-        [view.details(level + 1)[0] for level in range(view.stage.grid.levels)],
-    )
+    units = np.eye(length)[:, None]
+    firsts = [view.details(level + 1)[0] for level in range(view.stage.grid.levels)]
     bases = {"analysis": view.stage.apply(units)[:, 0].T, "synthesis": view.stage.invert(units)[:, 0]}
     for ax, (name, basis) in zip(axes[0], bases.items(), strict=True):
         is_set = np.abs(basis) > 1e-12 * np.abs(basis).max(axis=1, keepdims=True)

@@ -74,10 +74,8 @@ class Stage:
                 if self.kernel is not None:
                     known += self._kernel_part(values, nodes, channel, which)
                 even = (given[which] - known) / taps[which, :1]
-                fine, means = (
-                    values[starts[level - 1] : starts[level]],
-                    values[starts[level] : starts[level + 1]],
-                )
+                fine = values[starts[level - 1] : starts[level]]
+                means = values[starts[level] : starts[level + 1]]
                 fine[::2], fine[1::2] = means, even
                 fine[: 2 * len(even) : 2] += means[: len(even)] - even
             signals[:, channel] = values[:length].T

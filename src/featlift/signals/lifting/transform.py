@@ -196,11 +196,9 @@ class LiftingModel:
         self.encoder.check()
         require(self.classes.ndim == 1 and self.liftings, "it has no subproblems")
         require(self.sides.shape == (len(self.liftings), len(self.classes)), "its subproblems do not fit")
-        channels, length, height = (
-            self.encoder.layout.n_channels,
-            self.encoder.layout.n_times,
-            self.encoder.height,
-        )
+        channels = self.encoder.layout.n_channels
+        length = self.encoder.layout.n_times
+        height = self.encoder.height
         for lifting in self.liftings:
             require((lifting.down is not None) == self.encoder.is_image, "its axes do not fit")
             lifting.along.check(channels, length)

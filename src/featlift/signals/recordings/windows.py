@@ -106,11 +106,9 @@ class WindowSet:
         return map(slice, edges[:-1], edges[1:])
 
     def _cut(self, rows: np.ndarray) -> np.ndarray:
-        recording, starts, length = (
-            self.recordings[self.owners[rows[0]]],
-            self.starts[rows],
-            self.layout.n_times,
-        )
+        recording = self.recordings[self.owners[rows[0]]]
+        starts = self.starts[rows]
+        length = self.layout.n_times
         picks = [recording.channels.index(name) for name in self.layout.channel_names]
         samples = recording.read(starts[0], min(starts[-1] + length, recording.n_samples), picks)
         if samples.shape[1] < length:  # A whole recording, and not the longest.

@@ -73,12 +73,10 @@ class ProbePool:
     def probe(self, column: int, example: np.ndarray) -> Probe:
         """A column of `values`. Its threshold is rounded by how far the responses of `example` vary."""
         if column < (pooled := int(np.prod(self._pooled_shape))):
-            return self._pooled_probe(
-                *map(int, np.unravel_index(column, self._pooled_shape)), example=example
-            )
-        probe, place = [(probe, int(place)) for probe, places in self.plain for place in places][
-            column - pooled
-        ]
+            interval, bank, is_peak, shape = map(int, np.unravel_index(column, self._pooled_shape))
+            return self._pooled_probe(interval, bank, is_peak, shape, example=example)
+        placed = [(probe, int(place)) for probe, places in self.plain for place in places]
+        probe, place = placed[column - pooled]
         return replace(probe, first=place, stop=place + 1)
 
     def _pooled_probe(

@@ -72,11 +72,10 @@ def readable_bands(training: SignalTraining, findings: Findings, rows: np.ndarra
         first, stop = (round(2 * len(waves) * end + 0.5) for end in (rhythm.low, rhythm.high))
         sources = common_patterns(screen, first, stop, (weights @ rhythm.slopes)[None], 2)
         samples = waves[first:stop].reshape(-1, waves.shape[2])
+        covariance = covariance_of(samples)
         for source_filter, pattern in zip(sources.filters[0], sources.patterns[0], strict=True):
             for mix in _sparse_mixes(samples, source_filter, pattern):
-                band = _rounded_band(
-                    first, stop, len(waves), mix, covariance_of(samples), training.encoder.gain
-                )
+                band = _rounded_band(first, stop, len(waves), mix, covariance, training.encoder.gain)
                 bands[first, stop, band.filters.tobytes()] = band
     return list(bands.values())
 
@@ -89,9 +88,8 @@ def _sparse_mixes(
         yield np.eye(1, len(pattern), channel)[0]
     samples = samples[:: -(-len(samples) // _SAMPLES_FOR_SUMS)].astype(np.float64)
     source = samples @ source_filter
-    chosen = select_features(
-        samples, Targets(source[:, None], np.ones(len(source))), min(_MOST_SUMMED, len(pattern))
-    )
+    wanted = Targets(source[:, None], np.ones(len(source)))
+    chosen = select_features(samples, wanted, min(_MOST_SUMMED, len(pattern)))
     weights = np.linalg.lstsq(samples[:, chosen], source)[0]
     sizes = np.abs(weights) * samples[:, chosen].std(axis=0)
     if (is_needed := sizes > _LEAST_PART * sizes.max(initial=0)).sum() > 1:
@@ -106,11 +104,5 @@ def _rounded_band(
     weights = rounded(mix * gain / (mix[leading] * gain[leading]), _DIGITS)
     source_filter = weights / np.where(gain > 0, gain, 1)
     floor = float(rounded(FLOOR * source_filter @ covariance @ source_filter, _DIGITS)) or 1.0
-    return Band(
-        first,
-        stop,
-        length,
-        source_filter[None],
-        unit_patterns(patterns_of(source_filter[None], covariance, channel_scales(gain))),
-        floor,
-    )
+    patterns = unit_patterns(patterns_of(source_filter[None], covariance, channel_scales(gain)))
+    return Band(first, stop, length, source_filter[None], patterns, floor)

@@ -61,10 +61,8 @@ class Election:
         plan, earlier = self.plans[-1], []
         if len(self.plans) == 2:
             earlier = [fit_stage(signals, subproblem, self.plans[0])]
-            signals, subproblem = (
-                turned(earlier[0].apply(signals[subproblem.rows]), len(plan.grid)),
-                subproblem.alone(),
-            )
+            signals = turned(earlier[0].apply(signals[subproblem.rows]), len(plan.grid))
+            subproblem = subproblem.alone()
         details = np.flatnonzero(np.tile(plan.grid.is_detail, signals.shape[1]))
         if self.by_sign:
             stage = fit_stage(signals, subproblem, plan)

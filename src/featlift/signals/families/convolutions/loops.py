@@ -209,10 +209,8 @@ def pool_level(
     half = repeated(np.float32(0.5))
     for at in range(2 * INTERVAL_SIZE, -1, -INTERVAL_SIZE):
         for place in range(0, INTERVAL_SIZE, WIDTH):
-            early, late = (
-                load(pooled, 2 * at + INTERVAL_SIZE + place),
-                load(pooled, 2 * (at + INTERVAL_SIZE) + place),
-            )
+            early = load(pooled, 2 * at + INTERVAL_SIZE + place)
+            late = load(pooled, 2 * (at + INTERVAL_SIZE) + place)
             store(
                 pooled, at + place, larger(early, late) if place // SHAPES == PEAK else (early + late) * half
             )

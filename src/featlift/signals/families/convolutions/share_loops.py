@@ -53,11 +53,8 @@ def _fill_gains(
         for statistic in (WINS, LOSSES):
             for shape in range(SHAPES):
                 mean = usual[statistic, shape]
-                gain = (
-                    part
-                    * own[statistic, shape]
-                    / (pooled[interval, statistic, shape] + mean + np.float32(1e-12))
-                )
+                roots = pooled[interval, statistic, shape] + mean + np.float32(1e-12)
+                gain = part * own[statistic, shape] / roots
                 gains[statistic, shape] += gain
                 gains[_USUAL, shape] += gain * mean * mean
     total = 0.0
@@ -130,10 +127,8 @@ def share_out(
     the very bits that `pool` sees, so each falls on the same side of its threshold.
     """
     order, scale, width, step = geometry[0], geometry[1], geometry[2], geometry[3]
-    flat, level = (
-        scratch[RESPONSES_SIZE : RESPONSES_SIZE + POOLED_SIZE],
-        scratch[RESPONSES_SIZE + POOLED_SIZE :],
-    )
+    flat = scratch[RESPONSES_SIZE : RESPONSES_SIZE + POOLED_SIZE]
+    level = scratch[RESPONSES_SIZE + POOLED_SIZE :]
     pooled, places = flat.reshape(means.shape), np.empty((_INTERVALS, SHAPES), np.float32)
     gains, lanes = np.empty((STATISTICS, SHAPES), np.float32), scratch[:WIDTH]
     start: Any = np.int64(0)  # A literal would have `respond` compiled twice.

@@ -30,10 +30,8 @@ class LocalBlock(MeanBlock):
 
     def _window_weights(self) -> np.ndarray:
         size = len(self.spatial) * self.average.shape[1]
-        filters = (
-            with_lifted(self.stages, np.eye(size).reshape(size, len(self.spatial), -1))[:, self.kept]
-            @ self.weights
-        )
+        units = np.eye(size).reshape(size, len(self.spatial), -1)
+        filters = with_lifted(self.stages, units)[:, self.kept] @ self.weights
         return np.tensordot(self.spatial.T, filters.reshape(len(self.spatial), self.average.shape[1], -1), 1)
 
     def feature_names(self, encoder: SignalEncoder) -> list[str]:
@@ -53,9 +51,8 @@ class LocalBlock(MeanBlock):
         return names
 
     def _whole(self, encoder: SignalEncoder) -> str:
-        return f"{len(self)} local classifiers and means" + " of spatial filters" * (
-            encoder.layout.n_channels > 1
-        )
+        source = " of spatial filters" * (encoder.layout.n_channels > 1)
+        return f"{len(self)} local classifiers and means{source}"
 
     def check(self, encoder: SignalEncoder) -> None:
         self._check_windows(encoder)

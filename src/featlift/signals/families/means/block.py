@@ -55,9 +55,8 @@ class MeanBlock(SignalBlock):
     def of_filter(cls, weights: np.ndarray, windows: np.ndarray, width: int) -> Self:
         """From (outputs, channels, windows) weights, and the training signals' windows."""
         flat = weights.reshape(len(weights), -1).T
-        return cls(flat, UNMEASURED, UNMEASURED, width, windows.mean(axis=0, dtype=np.float64)).measured(
-            windows
-        )
+        average = windows.mean(axis=0, dtype=np.float64)
+        return cls(flat, UNMEASURED, UNMEASURED, width, average).measured(windows)
 
     def measured(self, windows: np.ndarray) -> Self:
         """With the moments of its features and its score, on the training signals' windows."""

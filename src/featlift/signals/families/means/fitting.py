@@ -34,9 +34,8 @@ class WindowMeans(Family):
         # A ridge on the windows and on their slopes, each as large as the other, is one on scaled cosines.
         sharpness = np.tile(np.sin(np.pi / 2 * np.arange(count) / count) ** 2, channels)
         variances = waves.var(axis=0)
-        gains = np.sqrt(
-            1 + sharpness * variances.sum() / (variances @ sharpness + 1e-9 * variances.sum() or 1)
-        )
+        slope_variance = variances @ sharpness + 1e-9 * variances.sum()
+        gains = np.sqrt(1 + sharpness * variances.sum() / (slope_variance or 1))
         ridge = fit_ridge(waves * gains, targets, _PENALTIES)
         weights = from_cosines((ridge.weights.T * gains).reshape(-1, channels, count))
         block = MeanBlock.of_filter(weights, windows, width)

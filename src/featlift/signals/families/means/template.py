@@ -69,9 +69,8 @@ class EvokedTemplate(Family):
         weights = from_cosines(np.einsum("fcs,kfs->kcf", whitening, filters[-1]).astype(np.float64))
         block = MeanBlock.of_filter(weights, windows, width)
         mean = training.scored.mean(training.scored.values)
-        return [
-            Candidate((block,), mean - average.ravel() @ block.weights, training.excused(mean + held_out))
-        ]
+        bias = mean - average.ravel() @ block.weights
+        return [Candidate((block,), bias, training.excused(mean + held_out))]
 
     def _whitening(self, waves: np.ndarray) -> np.ndarray:
         """(cosines, channels, components), for (cosines, signals, channels) waves."""
@@ -113,16 +112,14 @@ class EvokedTemplate(Family):
         self, response: np.ndarray, noise: np.ndarray, by_frequency: np.ndarray, by_time: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Spatial axes, and how far each stands above what noise would give (Marchenko and Pastur 1967)."""
-        waveforms = (
-            from_cosines(response * np.sqrt(by_frequency)[:, None], axis=1) * np.sqrt(by_time)[:, None]
-        )
+        waveforms = from_cosines(response * np.sqrt(by_frequency)[:, None], axis=1)
+        waveforms = waveforms * np.sqrt(by_time)[:, None]
         rows = waveforms.reshape(-1, waveforms.shape[2])
         level = (by_frequency * noise).mean() * by_time.sum() * len(response) + 1e-30
         powers, axes = np.linalg.eigh(rows.T @ rows / level)
         samples = len(response) * _effective(by_frequency) * _effective(by_time) / len(noise)
-        excess = (
-            (powers - 1 - 2 * np.sqrt(len(powers) / samples)).clip(0) + self.least_gain * powers[-1] + 1e-30
-        )
+        edge = 1 + 2 * np.sqrt(len(powers) / samples)
+        excess = (powers - edge).clip(0) + self.least_gain * powers[-1] + 1e-30
         return axes, excess / excess.max()
 
     def _excess(self, powers: np.ndarray, reach: float) -> np.ndarray:

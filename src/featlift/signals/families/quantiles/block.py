@@ -76,32 +76,26 @@ class QuantileBlock(SignalBlock):
             span = layout.span(first, last)
         return encoder.channel_words(np.eye(1, layout.n_channels, quantiles.channels[number])[0]) + span
 
-    def feature_names(self, encoder: SignalEncoder) -> list[str]:
+    def _quantile_words(self, encoder: SignalEncoder, number: int) -> str:
         quantiles = self.quantiles
-        words = [
-            f"{self._interval_words(encoder, number)}: {level:.0%} quantile of the {_NOUNS[view]}"
-            + " less their median" * bool(is_relative)
-            for number, (view, level, is_relative) in enumerate(
-                zip(quantiles.views, quantiles.levels, quantiles.is_relative, strict=True)
-            )
-        ]
-        steps = [
-            f"{words[number]} is above {at:.3g}"
-            for number, at in zip(self.stepped, self.thresholds, strict=True)
-        ]
-        return [
-            *steps[: self._singles],
-            *(f"({steps[one]}) agrees with ({steps[other]})" for one, other in self.pairs.T),
-        ]
+        what = f"{quantiles.levels[number]:.0%} quantile of the {_NOUNS[quantiles.views[number]]}"
+        what += " less their median" * bool(quantiles.is_relative[number])
+        return f"{self._interval_words(encoder, number)}: {what}"
+
+    def feature_names(self, encoder: SignalEncoder) -> list[str]:
+        words = [self._quantile_words(encoder, number) for number in range(len(self.quantiles))]
+        cuts = zip(self.stepped, self.thresholds, strict=True)
+        steps = [f"{words[number]} is above {at:.3g}" for number, at in cuts]
+        products = [f"({steps[one]}) agrees with ({steps[other]})" for one, other in self.pairs.T]
+        return steps[: self._singles] + products
 
     def notes(self, encoder: SignalEncoder) -> list[str]:
         return ["A quantile's threshold is in standard deviations of its channel."]
 
     def check(self, encoder: SignalEncoder) -> None:
         layout, count = encoder.layout, len(self.stepped)
-        fits = self.quantiles.is_valid(layout.n_channels, layout.n_times) and self.thresholds.shape == (
-            count,
-        )
+        fits = self.quantiles.is_valid(layout.n_channels, layout.n_times)
+        fits = fits and self.thresholds.shape == (count,)
         for numbers, bound in (self.stepped, len(self.quantiles)), (self.pairs, count):
             fits = fits and numbers.dtype.kind == "i" and bool(((numbers >= 0) & (numbers < bound)).all())
         fits = fits and self.stepped.ndim == 1 and self.pairs.shape == (2, self.pairs.size // 2)

@@ -66,9 +66,8 @@ class IntervalQuantiles(Family):
         signals, targets = training.inputs[: training.n_scored], training.scored
         rng = training.rng("quantiles")
         quantiles = self._quantiles(np.flatnonzero(training.encoder.gain), training.usual_length)
-        values = np.vstack(
-            thread_map(lambda rows: quantiles.of(signals[rows]), slices(len(signals), _ROWS_PER_TASK))
-        )
+        tasks = slices(len(signals), _ROWS_PER_TASK)
+        values = np.vstack(thread_map(lambda rows: quantiles.of(signals[rows]), tasks))
         stepped = rng.integers(len(quantiles), size=self.drawn)
         thresholds = values[rng.integers(len(values), size=self.drawn), stepped]
         thresholds += _MARGIN * (np.abs(thresholds) + _MARGIN)
@@ -92,14 +91,8 @@ class IntervalQuantiles(Family):
         numbers = np.empty(self.drawn, np.int64)
         numbers[used] = np.arange(len(used))
         read, own = np.unique(stepped[used], return_inverse=True)
-        block = QuantileBlock(
-            weights.astype(np.float64),
-            *moments(features.T),
-            quantiles[read],
-            own,
-            thresholds[used],
-            numbers[np.array(pairs)],
-        )
+        weighed = weights.astype(np.float64), *moments(features.T)
+        block = QuantileBlock(*weighed, quantiles[read], own, thresholds[used], numbers[np.array(pairs)])
         return [Candidate((block,), bias, training.excused(held_out))]
 
     def _quantiles(self, channels: np.ndarray, length: int) -> Quantiles:

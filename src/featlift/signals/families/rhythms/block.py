@@ -51,13 +51,10 @@ class BandBlock(SignalBlock):
 
     def base(self, length: int) -> np.ndarray:
         """The score of sources that have their usual power, and no coupling."""
-        return np.sum(
-            [
-                self._usual_logs(band, places) @ self.weights[places][np.equal(*band.pairs)]
-                for band, places in self._parts()
-            ],
-            axis=0,
-        )
+        total = np.zeros(self.weights.shape[1])
+        for band, places in self._parts():
+            total += self._usual_logs(band, places) @ self.weights[places][np.equal(*band.pairs)]
+        return total
 
     def shares(self, signals: np.ndarray) -> np.ndarray:
         """A source's part goes to the moments when it is louder or quieter than usual, by its pattern."""

@@ -48,9 +48,5 @@ def common_patterns(screen: BandScreen, first: int, stop: int, contrasts: np.nda
     usual = powers.mean(axis=2, keepdims=True) + 1e-20
     filters = axes @ whitening.T / np.sqrt(usual)
     logs = np.log1p(powers / (usual * FLOOR))
-    return Sources(
-        filters,
-        unit_patterns(patterns_of(filters, around, screen.scales)),
-        np.take_along_axis(strengths, leading, 1),
-        logs,
-    )
+    patterns = unit_patterns(patterns_of(filters, around, screen.scales))
+    return Sources(filters, patterns, np.take_along_axis(strengths, leading, 1), logs)

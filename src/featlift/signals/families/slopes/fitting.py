@@ -7,7 +7,6 @@ A view is the spectrum, as it is or standardised, or its first or second derivat
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -78,9 +77,8 @@ class SmoothedSlopes(Family):
         count = plain.shape[2]
         slopes = [(1, 0), *((span, order) for span in self.spans if span < count for order in (1, 2))]
         bases = {is_standardised: _Basis.of(windows[:, 0]) for is_standardised, windows in spectra.items()}
-        views = thread_map(
-            lambda task: self._view(task[0], bases[task[0]], targets, task[1]), product(bases, slopes)
-        )
+        tasks = [(*prepared, slope) for prepared in bases.items() for slope in slopes]
+        views = thread_map(lambda task: self._view(targets, *task), tasks)
         losses = np.array([[ridge.loss + 1e-30 for ridge in view.ridges] for view in views])
         shares = (losses.min() / losses) ** self.sharpness
         shares[shares < self.least_share] = 0
@@ -94,7 +92,7 @@ class SmoothedSlopes(Family):
                 whole += _joined(own, windows, width, bases[is_standardised].swings(self.swings))
         return [whole]
 
-    def _view(self, is_standardised: bool, basis: _Basis, targets: Targets, slope: tuple[int, int]) -> _View:
+    def _view(self, targets: Targets, is_standardised: bool, basis: _Basis, slope: tuple[int, int]) -> _View:
         axes = basis.components(*slope, self.components)
         components = basis.centred @ axes.T
         leading = components[:, : self.multiplied]
