@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, roc_auc_score, root_mean_squared_error
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold
 
 from featlift.io.signals.files import read_signal_file
 
@@ -39,16 +39,24 @@ def evoked_problems(folder: Path) -> Problems:
         yield "muse_p300", split(X, y, train, test) | {"groups": runs[train]}
 
 
+def alcoholism_problems(folder: Path) -> Problems:
+    """Evoked potentials on 64 channels, in five folds of whole subjects."""
+    file = dict(np.load(folder / "uci_alcoholism.npz"))
+    X, y, subjects = file["X"], file["y"], file["subject"]
+    for train, test in StratifiedGroupKFold(5, shuffle=True, random_state=0).split(X, y, subjects):
+        yield "uci_alcoholism", split(X, y, train, test) | {"groups": subjects[train]}
+
+
 def rhythm_problems(folder: Path) -> Problems:
     """Within each subject, one session or else one run is left out.
 
-    `bands`, in cycles a sample, are for the peers alone: 1 Hz around each light's frequency, or 8 to 30 Hz.
+    `bands`, in cycles a sample, are for the peers alone: each light's frequency ± 1 Hz, or 8 to 30 Hz.
     """
     for path in sorted(folder.glob("*.npz")):
         file = dict(np.load(path))
         subjects, parts = file["subject"], file.get("session", file.get("run"))
         lights = [float(hertz) for hertz in re.findall(r"(\d+)Hz", " ".join(file["classes"]))]
-        bands = np.array([(light - 0.5, light + 0.5) for light in lights] or [(8, 30)]) / file["sfreq"]
+        bands = np.array([(light - 1, light + 1) for light in lights] or [(8, 30)]) / file["sfreq"]
         for subject, part in np.unique(np.column_stack([subjects, parts]), axis=0):
             is_own, is_tested = subjects == subject, parts == part
             problem = split(file["X"], file["y"], is_own & ~is_tested, is_own & is_tested)
@@ -67,6 +75,7 @@ def spectrum_problems(folder: Path) -> Problems:
 class Suite(NamedTuple):
     """`score` is applied to what an estimator's `method` answers."""
 
+    folder: str
     problems: Callable[[Path], Problems]
     score: Callable[[np.ndarray, Any], float] = accuracy_score
     method: str = "predict"
@@ -77,10 +86,11 @@ class Suite(NamedTuple):
 
 
 SUITES = {
-    "ucr": Suite(archive_problems),
-    "ucr_hard": Suite(archive_problems),
-    "uea": Suite(archive_problems),
-    "evoked": Suite(evoked_problems, roc_auc_score, "decision_function"),
-    "rhythms": Suite(rhythm_problems),
-    "spectra": Suite(spectrum_problems, root_mean_squared_error),
+    "ucr": Suite("ucr", archive_problems),
+    "ucr_hard": Suite("ucr_hard", archive_problems),
+    "uea": Suite("uea", archive_problems),
+    "evoked": Suite("evoked", evoked_problems, roc_auc_score, "decision_function"),
+    "alcoholism": Suite("evoked", alcoholism_problems, roc_auc_score, "decision_function"),
+    "rhythms": Suite("rhythms", rhythm_problems),
+    "spectra": Suite("spectra", spectrum_problems, root_mean_squared_error),
 }

@@ -43,7 +43,7 @@ def main() -> None:
     table = pd.DataFrame(index=pd.Index(names, name="without"))
     for title in options.suites:
         suite = SUITES[title]
-        problems = list(suite.problems(options.data / title))
+        problems = list(suite.problems(options.data / suite.folder))
         table[title] = [score_without(name, suite, problems, options.seeds) for name in names]
     print(markdown(table))
 

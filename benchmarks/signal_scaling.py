@@ -26,15 +26,13 @@ from benchmarks.harness import markdown, timed
 CASES = (
     "5000x1x256x3",
     "50000x1x256x3",
-    "100000x1x256x3",
     "200x1x10000x3",
-    "200x1x100000x3",
     "1800x1x750x42",
     "400x64x256x2",
 )
 # For one bank: 60 make the responses, 18 settle the groups, and 56 pool.
 _OPERATIONS_PER_POSITION = 134
-_PREDICTED, _EXPLAINED = 1000, 10
+_PREDICTED, _EXPLAINED = 1000, 30
 
 
 def make_signals(

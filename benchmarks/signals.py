@@ -2,7 +2,7 @@
 
     python -m benchmarks.signals SUITE --data DIR --peers-python PYTHON [--models NAME ...] [--seeds N]
 
-DIR holds a folder for each suite. aeon pins its dependencies, so PYTHON is that of an environment with aeon,
+DIR holds the suites' folders. aeon pins its dependencies, so PYTHON is that of an environment with aeon,
 pyriemann and torch. Both sides use all cores, in turn, or as many as OMP_NUM_THREADS says.
 """
 
@@ -95,7 +95,7 @@ def main() -> None:
     options = parser.parse_args()
     suite, rows, cold = SUITES[options.suite], [], list(options.models)
     with Runner(suite, options.peers_python, options.repeats) as runner:
-        for data, problem in suite.problems(options.data / options.suite):
+        for data, problem in suite.problems(options.data / suite.folder):
             while cold:
                 runner.warm_up(cold.pop(), problem)
             rows += [
