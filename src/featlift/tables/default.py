@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from featlift.linear.blend import blend
 from featlift.losses.targets import Targets
+from featlift.tables.curves.fitting import ConstrainedCurves
 from featlift.tables.families import stages
 from featlift.tables.families.additive.design import Design
 from featlift.tables.families.additive.fitting import fit_handful, is_handful
@@ -34,7 +35,9 @@ def fit_default(training: TableTraining, chosen: tuple[Stages, Stacking] | None 
 
 
 def wanted_stages(training: TableTraining) -> Stages:
-    return [[family for family in stage if training.settings.wants(*family.names)] for stage in stages.STAGES]
+    first, *others = stages.STAGES
+    every = [[*first, ConstrainedCurves()], *others]
+    return [[family for family in stage if training.settings.wants(*family.names)] for stage in every]
 
 
 def with_line(training: TableTraining) -> TableTraining:

@@ -61,3 +61,18 @@ def test_constraints_survive_the_pass_over_all_rows():
 def test_an_impossible_constraint_is_refused(constraints, n_classes, message):
     with pytest.raises(InputError, match=message):
         SupportFeatureClassifier(monotonic_cst=constraints).fit(table(30)[0], np.arange(30) % n_classes)
+
+
+def test_right_constraints_cost_the_default_model_no_accuracy():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (6000, 5))
+    truth = np.tanh(X[:, 0]) + np.maximum(X[:, 1], 0) * (1 + np.tanh(X[:, 2])) + np.sin(2 * X[:, 3])
+    y = truth + rng.normal(size=6000)
+    free, held = (SupportFeatureRegressor(monotonic_cst=signs) for signs in (None, [1, 1, 1, 0, 0]))
+    errors = [np.std(one.fit(X[:3000], y[:3000]).predict(X[3000:]) - truth[3000:]) for one in (free, held)]
+    assert errors[1] < errors[0]
+    explanation = held.explain(X[:5])
+    np.testing.assert_allclose(
+        explanation.values.sum(axis=1) + explanation.base_values, held.predict(X[:5]), atol=1e-4
+    )
+    assert "rises" in held.summary()

@@ -5,7 +5,7 @@ Curves come first, then their jumps, then the pairs. Each stage refits everythin
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,8 +26,9 @@ from featlift.tables.curves.steps import with_steps
 from featlift.tables.curves.table import Table
 from featlift.tables.training import TableTraining
 from featlift.tables.wild_targets import unexplained
+from featlift.training.family import Family
 from featlift.training.outliers import largest_tame
-from featlift.training.stacking import Candidate
+from featlift.training.stacking import Candidate, Stack
 
 _FIRST_STEPS, _ROUNDS, _LAST_STEPS = 2, 8, 2
 _WILD_GAP = 5.0
@@ -54,6 +55,20 @@ def fit_curves(training: TableTraining) -> Candidate:
     return _calibrated(
         _candidate(training, *finished(final, fit), held_out[: training.n_scored]), training.scored
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstrainedCurves(Family):
+    """In the default model, the smooth part of the constrained columns, which kernels must leave out."""
+
+    names: tuple[str, ...] = ("windows",)
+    pairs: int = 4
+
+    def supports(self, training: TableTraining) -> bool:
+        return bool(training.signs.any()) and training.time is None
+
+    def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
+        return [fit_curves(replace(training, settings=replace(training.settings, interactions=self.pairs)))]
 
 
 def _candidate(

@@ -23,7 +23,7 @@ HALF_WIDTH = 1.645
 
 def curves_of(model: Model) -> CurveBlock | None:
     """The one block of a model of curves and pairs."""
-    return next((block for block in model.blocks if isinstance(block, CurveBlock)), None)
+    return model.blocks[0] if len(model.blocks) == 1 and isinstance(model.blocks[0], CurveBlock) else None
 
 
 def table_names(model: Model) -> list[tuple[str, ...]]:
