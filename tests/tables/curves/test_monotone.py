@@ -75,3 +75,11 @@ def test_constraints_that_mean_nothing(signs, classes, words):
         SupportFeatureClassifier(interactions=1, monotonic_cst=signs).fit(
             table(60, 0), np.arange(60) % classes
         )
+
+
+def test_a_constrained_default_carries_a_line_on_once():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 10, (1000, 2))
+    y = 3 * X[:, 0] + 3 * np.sin(X[:, 1]) + rng.normal(size=1000)
+    near, far = SupportFeatureRegressor(monotonic_cst=[1, 0]).fit(X, y).predict([[12, 5], [22, 5]])
+    assert (far - near) / 10 == pytest.approx(3, rel=0.1)

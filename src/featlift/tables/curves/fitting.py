@@ -68,7 +68,12 @@ class ConstrainedCurves(Family):
         return bool(training.signs.any()) and training.time is None
 
     def fit(self, training: TableTraining, stack: Stack) -> list[Candidate]:
-        return [fit_curves(replace(training, settings=replace(training.settings, interactions=self.pairs)))]
+        fit = fit_curves(replace(training, settings=replace(training.settings, interactions=self.pairs)))
+        (block,) = fit.blocks
+        assert isinstance(block, CurveBlock)
+        # The default model carries its straight lines on by itself, so these must not as well.
+        axes = tuple(tuple(replace(axis, goes_on=(False, False)) for axis in own) for own in block.axes)
+        return [replace(fit, blocks=(replace(block, axes=axes),))]
 
 
 def _candidate(
