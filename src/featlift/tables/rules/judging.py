@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from featlift.tables.rules.search import Search
 
 # The numbers of rules that a search on labels makes room for, in turn.
 _ROOMS = (1, 2, 5, 10, 20, 40, 70)
-# Fewer rules than the best number are taken if worse by less than these nats in all, or standard errors.
-_TOLERANCE, _DOUBT = 0.5, 1.0
+# In nats, over all rows. Fewer rules are taken if they are worse than the best number by less.
+_TOLERANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -147,11 +146,7 @@ class Verdict:
         totals = np.array(
             [sum(fold.losses(fold.scores(size)).sum() for fold in self.folds) for size in sizes]
         )
-        # On labels each rule has paid a high price already, so it gets the benefit of the doubt.
-        best, doubt = int(totals.argmin()), _DOUBT * self.lesson.is_taught
-        leads = (sum((fold.lead(best, size) for fold in self.folds), Lead()) for size in sizes)
-        is_close = (lead.nats <= _TOLERANCE * self.share or not lead.exceeds(doubt) for lead in leads)
-        return next(compress(sizes, is_close))
+        return int(np.argmax(totals <= totals.min() + _TOLERANCE * self.share))
 
     @property
     def lead(self) -> Lead:
