@@ -19,7 +19,7 @@ from featlift.training.stacking import Candidate
 # Of a real row's target. It falls as variants come in, whose answers have learned the labels already.
 _LABEL_SHARE = 0.3
 # Variants fill a table up to so many rows. The others are for each real row.
-_ENOUGH_ROWS, _MOST_VARIANTS, _MOST_VARIANT_WEIGHT, _NEIGHBOURS = 2000, 6, 3, 10
+_ENOUGH_ROWS, _MOST_VARIANTS, _MOST_VARIANT_WEIGHT, _NEIGHBOURS = 3000, 12, 3, 10
 _SEARCHED_CELLS, _LEAST_SEARCHED_ROWS, _MOST_SEARCHED_ROWS = 400_000, 4000, 20_000
 _MOST_COLUMNS = 300
 _AMPLE_LEAD, _MOST_MARKUP = 25.0, 8.0
