@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from featlift.losses.classes import Logistic, Softmax
+from featlift.losses.classes import Logistic, LogLoss, Softmax
 from featlift.losses.cox import Cox
 from featlift.losses.squared import Squared
 from featlift.losses.tweedie import LogLink, Tweedie
@@ -19,7 +19,7 @@ from featlift.training.stacking import Stacking
 STAGES: list[list[Family]] = [
     [
         Kernels(power=2),
-        Kernels(power=1),
+        Kernels(power=1, losses=(LogLoss,), most_rows=1000),  # Elsewhere, trees do all that ranks can.
         Additive(),
         Directions(),
         Boosting(losses=(Logistic,), rate=0.13, least_gain=0.004),

@@ -47,6 +47,10 @@ class Kernels(Correction):
     trial_values: float = 4e5
     least_trial_centres: int = 200
     learns_relevance: bool = True
+    most_rows: float = np.inf
+
+    def supports(self, training: TableTraining) -> bool:
+        return super().supports(training) and len(training) <= self.most_rows
 
     def fit_rest(self, training: TableTraining, stack: Stack) -> list[Candidate]:
         settings, space = training.settings, Space.of(training, ranked=self.power == 1)
