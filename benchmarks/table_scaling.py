@@ -24,6 +24,7 @@ from sklearn.svm import SVC
 
 import featlift
 from benchmarks.harness import markdown, timed
+from benchmarks.table_data import make_table
 from featlift import SupportFeatureClassifier
 
 SHAPES = (
@@ -36,20 +37,6 @@ SHAPES = (
 )
 GROWTH = ("10000x28x2x0", "100000x28x2x0", "1000000x28x2x0", "10000000x28x2x0")
 _BLOCK_ROWS, _TEST_ROWS, _EXPLAINED = 100_000, 20_000, 20
-
-
-def make_table(rows: int, columns: int, classes: int, categories: int, seed: int) -> tuple:
-    """Each class's score is a wave, a product and a step of the first eight columns, plus Gumbel noise."""
-    rng, fixed = np.random.default_rng(seed), np.random.default_rng(0)
-    X = rng.standard_normal((rows, columns), np.float32)
-    parts = np.column_stack([X[:, 1], np.sin(2 * X[:, 2]), X[:, 3] * X[:, 4], X[:, 5:8].min(axis=1) > -0.7])
-    scores = 2 * parts @ fixed.normal(size=(4, classes)) + rng.gumbel(size=(rows, classes))
-    table = pd.DataFrame(X, columns=[f"x{place}" for place in range(columns)])
-    if categories:
-        codes = rng.integers(categories, size=rows)
-        scores[:, 0] += 3 * fixed.normal(size=categories)[codes]
-        table["x0"] = pd.Series(codes).map("shop {}".format)
-    return table, scores.argmax(axis=1)
 
 
 def peak_megabytes() -> float:

@@ -34,6 +34,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser_page" in item.fixturenames:
             item.add_marker("browser")
+        if "gpu" in item.fixturenames:
+            item.add_marker("torch")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before the fixtures.
@@ -64,6 +66,19 @@ def allow_array_api_check(request, monkeypatch):
     """Else scikit-learn skips that check. SciPy, which is imported by now, behaves as it does for users."""
     if "check_array_api" in request.node.name:
         monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
+
+@pytest.fixture
+def gpu():
+    """A GPU, or else the same code on PyTorch's CPU tensors. Asking for it marks a test as `torch`."""
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "torch"
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.torch)])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What a GPU needs, as far as PyTorch's CPU tensors show it."""
+"""What a GPU needs. Without one, the same code runs on PyTorch's CPU tensors."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -45,14 +45,14 @@ SWITCHES = {
 }
 
 
-KERNELS = SupportFeatureClassifier(families=["kernels"], device="torch"), 1200
-SIGNALS = SignalClassifier(device="torch"), 40
+KERNELS = SupportFeatureClassifier(families=["kernels"]), 1200
+SIGNALS = SignalClassifier(), 40
 
 
 @pytest.mark.parametrize(
     ("switch", "model", "n_rows"), [("overall", *SIGNALS), ("allowed", *KERNELS), ("precision", *KERNELS)]
 )
-def test_tf32_is_off_in_a_fit_and_back_afterwards(torch, monkeypatch, switch, model, n_rows):
+def test_tf32_is_off_in_a_fit_and_back_afterwards(torch, monkeypatch, gpu, switch, model, n_rows):
     products, multiply, seen = torch.backends.cuda.matmul, torch.Tensor.__matmul__, set()
 
     def precisions():
@@ -66,7 +66,7 @@ def test_tf32_is_off_in_a_fit_and_back_afterwards(torch, monkeypatch, switch, mo
     SWITCHES[switch](torch)
     before = precisions()
     X = np.random.default_rng(0).normal(size=(n_rows, 8))
-    model.fit(X, X[:, 0] > 0)
+    model.set_params(device=gpu).fit(X, X[:, 0] > 0)
     assert seen == {(False, "ieee", "ieee")}
     assert precisions() == before and before[0] == "tf32"
     assert switch == "precision" or products.allow_tf32

@@ -217,13 +217,8 @@ def test_a_channel_that_was_flat_in_training_never_counts():
 
 
 @pytest.mark.parametrize("most_for_dual", [0, 200])
-@pytest.mark.parametrize(
-    ("device", "n_scored"), [("cpu", 24), pytest.param("torch", 150, marks=pytest.mark.torch)]
-)
-def test_signals_beyond_the_exact_solver_count_through_the_sketch(
-    monkeypatch, device, n_scored, most_for_dual
-):
-    monkeypatch.setattr(training, "MOST_SCORED", n_scored)
+def test_signals_beyond_the_exact_solver_count_through_the_sketch(monkeypatch, device, most_for_dual):
+    monkeypatch.setattr(training, "MOST_SCORED", 24 if device == "cpu" else 150)
     monkeypatch.setattr(sketch, "SUMS", sketch.SUMS // 4)
     monkeypatch.setattr(sketch, "MOST_FOR_DUAL", most_for_dual)
     model = SignalClassifier(device=device).fit(X_TEST, Y_TEST)
@@ -236,12 +231,11 @@ def test_time_given_as_channels_is_refused_at_the_limit():
         SignalClassifier().fit(np.ones((2, 5000, 3)), [0, 1])
 
 
-@pytest.mark.torch
-def test_pytorch_gives_the_same_model_where_features_are_summed():
+def test_a_gpu_gives_the_same_model_where_features_are_summed(gpu):
     shapes, y = make_cylinder_bell_funnel(260, 2)
     X = np.random.default_rng(0).normal(size=(260, 4, 128))
     X[:, 2] = shapes
-    on_torch, model = (SignalClassifier(device=name).fit(X[:130], y[:130]) for name in ("torch", "cpu"))
+    on_torch, model = (SignalClassifier(device=name).fit(X[:130], y[:130]) for name in (gpu, "cpu"))
     np.testing.assert_allclose(on_torch.predict_proba(X[130:]), model.predict_proba(X[130:]), atol=2e-3)
     assert log_loss(y[130:], model.predict_proba(X[130:])) < 0.3
     assert b"torch" not in pickle.dumps(on_torch.model_)

@@ -66,7 +66,6 @@ def test_the_compiled_loops_match_the_definition(channels, lengths):
     assert (np.abs(features - np.swapaxes(naive, 1, 2)) > 1e-4).mean() < 1e-3
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("torch", marks=pytest.mark.torch)])
 def test_array_operations_match_the_compiled_loops(device):
     (banks, signals), device = make(2, [70, 2, 70, 33]), Device.named(device)
     features = device.get(features_on(device, banks, signals, samples=80))

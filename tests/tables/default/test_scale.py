@@ -77,13 +77,12 @@ def test_errors_name_the_row_in_the_whole_table(large, large_model):
         SupportFeatureClassifier().fit_blocks(iter([large]))
 
 
-@pytest.mark.torch
 @pytest.mark.parametrize("n_rows", [1500, 60_000])
-def test_the_gpu_code_on_cpu_tensors_gives_numpys_model(large, n_rows):
+def test_a_gpu_gives_numpys_model(large, gpu, n_rows):
     X, y = large[0][:n_rows], large[1][:n_rows]
     plain, tensors = (
         SupportFeatureClassifier(families=["kernels"], device=device, memory=SMALL).fit(X, y)
-        for device in ("cpu", "torch")
+        for device in ("cpu", gpu)
     )
     np.testing.assert_allclose(tensors.predict_proba(X[:500]), plain.predict_proba(X[:500]), atol=0.01)
     assert all(type(block.weights) is np.ndarray for block in tensors.model_.blocks)
