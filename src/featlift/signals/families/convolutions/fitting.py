@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from featlift.signals.families.convolutions.banks import draw_banks
-from featlift.signals.families.convolutions.ridge import fit_pooled, scaled_features
+from featlift.signals.families.convolutions.ridge import Scaling, features_of, fit_pooled
 from featlift.signals.families.convolutions.sketch import fit_sketched
 from featlift.signals.families.convolutions.sliding import with_thresholds
 from featlift.signals.training import SignalTraining
@@ -32,7 +32,8 @@ class Convolutions(Family):
         banks = with_thresholds(banks, signals, rng)
         is_exact = len(signals) <= min(self.most_exact, training.n_scored)
         seen = training.scored if is_exact else training.scored[: self.pilot]
-        features, scaling = scaled_features(banks, signals[: len(seen)], seen, device)
+        features = features_of(banks, signals[: len(seen)], device)
+        scaling = Scaling.of(banks, features, seen, device)
         whole, parts = fit_pooled(features, scaling, seen, rng, device)
         del features
         if is_exact:

@@ -20,10 +20,10 @@ from featlift.parallel import slices
 from featlift.signals.families.convolutions.banks import INTERVALS, SHAPES, STATISTICS
 from featlift.signals.families.convolutions.ridge import (
     Scaling,
+    Sketch,
     features_of,
     random_signs,
     row_products,
-    signed_sums,
     solve_by_rows,
 )
 from featlift.signals.training import SignalTraining
@@ -45,23 +45,19 @@ def fit_sketched(
     signs, parts = random_signs(len(scaling.means), rng), len(INTERVALS) - 1
     signs[scaling.views[0]] *= np.sqrt(parts * worth)
     is_dual = len(training) <= MOST_FOR_DUAL
-    factors = (signs * scaling.factors).reshape(-1, scaling.n_sums if is_dual else SUMS)
+    sketch = Sketch(scaling, slice(None), signs, scaling.n_sums if is_dual else SUMS)
 
-    def sketch(signals: np.ndarray) -> Any:
-        device = training.device
-        sums = signed_sums(
-            lambda rows: features_of(scaling.banks, signals[rows], device), len(signals), factors, device
-        )
-        sums -= device.put((scaling.means.reshape(factors.shape) * factors).sum(axis=0))
-        return sums
+    def sums_of(signals: np.ndarray) -> Any:
+        device, xp = training.device, training.device.xp
+        sums = xp.empty((len(signals), sketch.n_sums), dtype=xp.float32, device=device.place)
+        return sketch.fill(sums, lambda rows: features_of(scaling.banks, signals[rows], device), device)
 
-    ridge = _solve_by_signals(training, sketch) if is_dual else _solve_by_sums(training, sketch, rng)
-    unfolded = np.tile(ridge.weights.T.astype(np.float32), len(factors)) * signs
-    return scaling.candidate(unfolded, slice(None), ridge.bias, ridge.held_out[: training.n_scored])
+    ridge = _solve_by_signals(training, sums_of) if is_dual else _solve_by_sums(training, sums_of, rng)
+    return sketch.candidate(replace(ridge, held_out=ridge.held_out[: training.n_scored]))
 
 
-def _solve_by_signals(training: SignalTraining, sketch: Callable[[np.ndarray], Any]) -> RidgeFit:
-    sums, targets, device = sketch(training.inputs), training.targets, training.device
+def _solve_by_signals(training: SignalTraining, sums_of: Callable[[np.ndarray], Any]) -> RidgeFit:
+    sums, targets, device = sums_of(training.inputs), training.targets, training.device
     centre = device.put(targets.weights / targets.weights.sum(), "float32") @ sums
     sums -= centre
     ridge = solve_by_rows(sums, targets, device)
@@ -69,7 +65,7 @@ def _solve_by_signals(training: SignalTraining, sketch: Callable[[np.ndarray], A
 
 
 def _solve_by_sums(
-    training: SignalTraining, sketch: Callable[[np.ndarray], Any], rng: np.random.Generator
+    training: SignalTraining, sums_of: Callable[[np.ndarray], Any], rng: np.random.Generator
 ) -> RidgeFit:
     """The scored signals get held-out scores from the folds that they are not in."""
     targets, n_scored, device, xp = training.targets, training.n_scored, training.device, training.device.xp
@@ -79,7 +75,7 @@ def _solve_by_sums(
     for fold in range(_FOLDS):
         members = np.flatnonzero(folds == fold)
         for rows in (members[block] for block in slices(len(members), _ROWS_PER_BLOCK)):
-            sums = sketch(training.inputs[rows])
+            sums = sums_of(training.inputs[rows])
             sums = xp.concatenate([sums, xp.ones_like(sums[:, :1])], axis=1)  # For the bias.
             scored[rows[rows < n_scored]] = device.get(sums[: int((rows < n_scored).sum())])
             root = np.sqrt(targets.weights[rows, None])

@@ -43,8 +43,8 @@ def common_patterns(screen: BandScreen, first: int, stop: int, contrasts: np.nda
     strengths, axes = np.linalg.eigh((weights.astype(np.float32) @ matrices).reshape(-1, size, size))
     leading = np.argsort(-np.abs(strengths), axis=1, kind="stable")[:, :count]
     axes = np.take_along_axis(axes.mT, leading[..., None], 1)
-    sources = white.reshape(-1, size) @ axes.reshape(-1, size).T
-    powers = (sources * sources).reshape(*band.shape[:2], -1).mean(axis=1).T.reshape(*leading.shape, -1)
+    squares = (axes[..., None] * axes[..., None, :]).reshape(leading.size, -1) / band.shape[1]
+    powers = (squares @ matrices.T).clip(0).reshape(*leading.shape, -1)
     usual = powers.mean(axis=2, keepdims=True) + 1e-20
     filters = axes @ whitening.T / np.sqrt(usual)
     logs = np.log1p(powers / (usual * FLOOR))
