@@ -1,6 +1,6 @@
 """Fits on a GPU beside the same fits on all the processor's cores.
 
-    python -m benchmarks.gpu [--device cuda] [CASE ...]
+python -m benchmarks.gpu [--device cuda] [CASE ...]
 """
 
 from __future__ import annotations

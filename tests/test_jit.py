@@ -11,6 +11,7 @@ import pytest
 
 import featlift
 from featlift import jit_cache
+from featlift.jit import is_yet_to_be_kept
 
 SOURCES = {
     "constants": "FACTOR = 2\nTABLE = __import__('numpy').array([1, 5])\nUNUSED = 0",
@@ -23,13 +24,13 @@ def scaled(x):
     return FACTOR * x
 """,
     "outer": """
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from loops import constants
 from loops.inner import scaled
 @compiled
 def total(pair):
     return _later(pair.high) + constants.TABLE[1]
-@compiled
+@inner
 def _later(x):
     return scaled(x)
 """,
@@ -100,6 +101,18 @@ def test_a_callback_is_compiled_again_but_not_the_loop_that_it_is_handed_to(pack
     assert run() == (30, False, True)
 
 
+def test_a_loop_is_yet_to_be_kept_until_today_s_code_is_on_disk(package):
+    def is_new():
+        forget_package()
+        return is_yet_to_be_kept(importlib.import_module("loops.outer").total)
+
+    assert is_new()
+    run_afresh()
+    assert not is_new()
+    (package / "constants.py").write_text(SOURCES["constants"].replace("2", "3"))
+    assert is_new()
+
+
 def test_an_upgrade_replaces_the_old_code(package, monkeypatch):
     run_afresh()
     old = set(package.rglob("*.nbc"))
@@ -129,7 +142,7 @@ for module in pkgutil.walk_packages(featlift.__path__, "featlift."):
 def test_every_loop_has_the_same_key_in_every_process():
     """A key that held an address, or the order of a set, would have each run compile again."""
     first, second = (run_python(LIST_SOURCES, PYTHONHASHSEED=seed) for seed in "12")
-    assert first == second and "grow_tree" in first
+    assert first == second and "boost" in first
 
 
 FIT = """

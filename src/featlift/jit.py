@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numba.core.ccallback import CFunc
 from numba.core.sigutils import normalize_signature
+from numba.extending import register_jitable
 
 from featlift.jit_cache import LoopCache
 
@@ -29,6 +30,11 @@ def compiled(function: Function) -> Function:
     if _IS_DISABLED:
         return np.errstate(all="ignore")(function)  # Compiled arithmetic wraps and overflows silently.
     return cast(Function, _kept_on_disk(numba.njit(**_OPTIONS, **_LOOP_OPTIONS)(function)))
+
+
+def inner(function: Function) -> Function:
+    """For a loop that only other loops call. It is compiled with them, and sooner for having no way in."""
+    return compiled(function) if _IS_DISABLED else register_jitable(**_OPTIONS, **_LOOP_OPTIONS)(function)
 
 
 def callback(signature: str) -> Callable[[Callable[..., None]], Callable[[], Any]]:
@@ -51,6 +57,12 @@ def callback(signature: str) -> Callable[[Callable[..., None]], Callable[[], Any
         return ready
 
     return decorate
+
+
+def is_yet_to_be_kept(loop: Any) -> bool:
+    """Whether a loop has a place on disk, with no version of today's code in it."""
+    kept = getattr(loop, "_cache", None)
+    return isinstance(kept, LoopCache) and kept.is_empty()
 
 
 def _kept_on_disk(loop: Any) -> Any:

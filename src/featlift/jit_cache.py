@@ -45,6 +45,10 @@ class LoopCache(FunctionCache):
         package = self._py_func.__module__.partition(".")[0]
         return _digest([*_VERSIONS, *self._files, *_ingredients(self._py_func, package, set())])
 
+    def is_empty(self) -> bool:
+        """Whether nothing has been compiled from these sources, for any machine or types."""
+        return not any(Path(self.cache_path).glob(f"{self._py_func.__name__}-*-{self._sources}-*.nbc"))
+
     def _index_key(self, sig: Any, codegen: Any) -> tuple[str, str, str]:
         """The loop on this kind of machine, its sources, and its arguments' types."""
         function, machine = self._py_func, (sys.implementation.cache_tag, *codegen.magic_tuple())

@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from featlift.jit import Function, compiled
+from featlift.jit import Function, inner
 
 f32 = np.float32
 i64 = np.int64  # Numba widens a byte before arithmetic, but plain Python must be told to.
@@ -238,7 +238,7 @@ def lowest_bit(word: Any) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@compiled
+@inner
 def exp_negative(x: Any) -> Any:
     """exp(-x) for x >= 0, to float32 precision. It stops at 2^-40, since subnormal products are slow."""
     power = -min(x * f32(1.442695041), f32(40))

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from featlift.cli import options as given
+from featlift.cli.first_run import prepare_and_compile
 from featlift.cli.terminal import show, working
 
 
@@ -17,11 +18,10 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Score a model on rows that it was not fitted on, beside two baselines."""
+    prepared = prepare_and_compile(data, options)
     from featlift.cli.scoring import score
-    from featlift.cli.training import prepare
 
     with working():
-        prepared = prepare(data, options)
         if prepared.test:
             prepared.fit()
         _, result = score(prepared)

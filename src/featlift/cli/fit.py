@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from featlift.cli import options as given
+from featlift.cli.first_run import prepare_and_compile
 from featlift.cli.terminal import say, show, working
 
 
@@ -19,11 +20,10 @@ def fit(
 ) -> None:
     """Fit a model and save it."""
     given.require_new_outputs([output, report], filter(None, [data, options.scoring.test]))
-    from featlift.cli.training import prepare
+    prepared = prepare_and_compile(data, options)
     from featlift.persistence.model_file import write_model
 
     with working():
-        prepared = prepare(data, options)
         prepared.fit()
     write_model(prepared.estimator, output, prepared.data.reading)
     say(f"Saved the model to {output}.")

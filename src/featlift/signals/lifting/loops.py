@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 
 TILE = 128
 _STRIDE = TILE + 8  # Rows a power of two apart would compete for the same cache lines.
 
 
-@compiled
+@inner
 def _fill_tile(
     signals: np.ndarray, rows: np.ndarray, roots: np.ndarray, parents: np.ndarray, tile: np.ndarray
 ) -> None:

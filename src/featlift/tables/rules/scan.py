@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.simd import LANES, add_lanes, f32, i64, u64
 
 BINS = 62
@@ -97,7 +97,7 @@ def _accumulate(
         squares[code + 1] = squares[code] + f32(centres[code] ** 2) * histogram[code, 0]
 
 
-@compiled
+@inner
 def _best_shape(
     sums: np.ndarray, squares: np.ndarray, bins: Bins, line: int, hurdles: Hurdles
 ) -> tuple[np.float32, int]:
@@ -131,7 +131,7 @@ def _best_shape(
     return best / 2, pick
 
 
-@compiled
+@inner
 def _best_categories(
     histogram: np.ndarray, sums: np.ndarray, count: int, hurdles: Hurdles
 ) -> tuple[np.float32, int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.signals.families.convolutions.banks import (
     DRAWN,
     GROUPS,
@@ -59,7 +59,7 @@ def running_sums(signals: np.ndarray, lengths: np.ndarray, sums: np.ndarray) -> 
                 out[VALUE, time + 1], out[SLOPE, time + 1] = total, np.float64(trace[time]) - trace[0]
 
 
-@compiled
+@inner
 def fill_level(
     sums: np.ndarray,
     length: int,
@@ -93,7 +93,7 @@ def fill_level(
     return count
 
 
-@compiled
+@inner
 def respond(
     level: np.ndarray, gap: int, filters: np.ndarray, first: int, count: int, responses: np.ndarray
 ) -> None:
@@ -148,7 +148,7 @@ def _counted(totals: tuple[Any, ...], response: Any, threshold: Any, high: Any, 
     )
 
 
-@compiled
+@inner
 def mark_bounds(responses: np.ndarray, count: int) -> None:
     """End each position's row with what a response must pass to win its group, and to lose it."""
     near, least = repeated(np.float32(NEAR_TIE)), np.float32(LEAST_RESPONSE)
@@ -162,7 +162,7 @@ def mark_bounds(responses: np.ndarray, count: int) -> None:
             store(responses, group + SHAPES + GROUPS, smaller(low * near, repeated(-least)))
 
 
-@compiled
+@inner
 def _accumulate(
     responses: np.ndarray, count: int, thresholds: np.ndarray, totals: np.ndarray, at: int
 ) -> None:
@@ -182,7 +182,7 @@ def _accumulate(
             store(totals, at + b + statistic * SHAPES, right[statistic])
 
 
-@compiled
+@inner
 def pool_level(
     level: np.ndarray,
     count: int,

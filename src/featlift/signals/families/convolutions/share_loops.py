@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.signals.families.convolutions.banks import (
     GROUPS,
     INTERVALS,
@@ -37,7 +37,7 @@ _INTERVALS = len(INTERVALS)
 _USUAL = PEAK
 
 
-@compiled
+@inner
 def _fill_gains(
     pooled: np.ndarray, means: np.ndarray, weights: np.ndarray, quarter: int, gains: np.ndarray
 ) -> float:
@@ -63,7 +63,7 @@ def _fill_gains(
     return total
 
 
-@compiled
+@inner
 def _worth(
     responses: np.ndarray, row: int, thresholds: np.ndarray, gains: np.ndarray, lanes: np.ndarray
 ) -> float:
@@ -82,7 +82,7 @@ def _worth(
     return total
 
 
-@compiled
+@inner
 def _find_peaks(responses: np.ndarray, first: int, stop: int, peaks: np.ndarray, places: np.ndarray) -> None:
     """Count each shape's way from `first` to its peak."""
     for at in range(0, SHAPES, WIDTH):
@@ -93,7 +93,7 @@ def _find_peaks(responses: np.ndarray, first: int, stop: int, peaks: np.ndarray,
         store(places, at, place)
 
 
-@compiled
+@inner
 def _add_peaks(
     pooled: np.ndarray, means: np.ndarray, weights: np.ndarray, places: np.ndarray, shares: np.ndarray
 ) -> None:

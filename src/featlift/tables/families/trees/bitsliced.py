@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.simd import WIDEST, WIDTH, f32, i64, load, lowest_bit, store, u64
 
 # A set is one vector. Its 16-bit parts each hold 16 rows, so that they can be turned into leaf numbers.
@@ -92,20 +92,20 @@ def _write_steps(
         starts[tree + 1] = step
 
 
-@compiled
+@inner
 def _write_step(operands: np.ndarray, step: Any, b: int, c: int, a: int, line: int, other: int) -> None:
     for place, index in enumerate((b, c, a, line, other)):
         operands[step, place] = index * WIDTH
 
 
-@compiled
+@inner
 def _aligned(count: Any) -> np.ndarray:
     """Room for that many sets, none of which straddles two lines of the cache."""
     room = np.empty((count + 1) * WIDTH, np.uint32)
     return room[-i64(room.ctypes.data >> u64(2)) % WIDTH :]
 
 
-@compiled
+@inner
 def _fill_table(codes: np.ndarray, lines_per_column: int, table: np.ndarray) -> None:
     parts = table.view(np.uint16)
     for column in range(codes.shape[1]):
@@ -124,7 +124,7 @@ def _fill_table(codes: np.ndarray, lines_per_column: int, table: np.ndarray) -> 
 _LOWEST_BITS, _ALL_BITS = np.full(WIDEST, 0x10001, np.uint32), np.full(WIDEST, 2**32 - 1, np.uint32)
 
 
-@compiled
+@inner
 def _find_places(table: np.ndarray, steps: Steps, tree: int, sets: np.ndarray, places: np.ndarray) -> None:
     """Write each row's leaf in one tree, counted from the left, to the 16-bit parts of `places`."""
     operands, count = steps.operands, steps.firsts[tree + 1] - steps.firsts[tree]
@@ -154,7 +154,7 @@ def _find_places(table: np.ndarray, steps: Steps, tree: int, sets: np.ndarray, p
         store(places, (shift + 3) * WIDTH, d)
 
 
-@compiled
+@inner
 def _room(n_columns: int, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """For the table, and for the sets of the largest tree."""
     most_leaves = 0

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.losses.targets import Targets
 from featlift.simd import LANES, f32, u64
 from featlift.tables.families.trees.growing import COUNT, CURVATURE, Binned, Growth, draw, grow_tree
@@ -27,12 +27,12 @@ class CompiledTargets(NamedTuple):
         return cls(values, targets.weights.astype(f32), f32(loss.parameter), loss.largest_step)
 
 
-@compiled
+@inner
 def newton_step(gradient: float, curvature: float, growth: Growth, largest: float) -> float:
     return growth.rate * min(max(-gradient / (curvature + growth.penalty), -largest), largest)
 
 
-@compiled
+@inner
 def _fill_lanes(derivatives: np.ndarray, state: np.ndarray, lanes: np.ndarray) -> None:
     """More classes than lanes share them, with random partners and signs: a sketch of the gradient."""
     outputs = derivatives.shape[1] // 2
@@ -60,7 +60,7 @@ def _fill_lanes(derivatives: np.ndarray, state: np.ndarray, lanes: np.ndarray) -
         lanes[place, CURVATURE], lanes[place, COUNT] = curvature, 1
 
 
-@compiled
+@inner
 def _sum_rows(derivatives: np.ndarray, rows: np.ndarray, start: int, stop: int, totals: np.ndarray) -> None:
     if len(totals) < 2 * LANES:  # Sums in registers beat a short inner loop.
         for k in range(0, len(totals), 2):
@@ -78,7 +78,7 @@ def _sum_rows(derivatives: np.ndarray, rows: np.ndarray, start: int, stop: int, 
             totals[k] += derivatives[row, k]
 
 
-@compiled
+@inner
 def _add_to_rows(values: np.ndarray, rows: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> float:
     """Returns the rows' total weight."""
     total, first = 0.0, values[0]

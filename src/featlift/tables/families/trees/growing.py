@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.simd import LANES, add_lanes, drain_lanes, f32, i64, lowest_bit, u64
 from featlift.tables.families.trees.trees import goes_right
 
@@ -52,7 +52,7 @@ def draw(state: np.ndarray, below: Any) -> Any:
     return np.int64(((state[0] >> u64(32)) * u64(below)) >> u64(32))
 
 
-@compiled
+@inner
 def grow_tree(
     binned: Binned,
     lanes: np.ndarray,
@@ -137,7 +137,7 @@ def grow_tree(
     return size
 
 
-@compiled
+@inner
 def _sort_categories(
     histograms: np.ndarray,
     first: int,
@@ -157,7 +157,7 @@ def _sort_categories(
         keys[place], filled[place] = key, code
 
 
-@compiled
+@inner
 def _best_cut(
     sums: np.ndarray,
     used: int,
@@ -204,7 +204,7 @@ def _best_cut(
     return best - whole, best_cut, gaps_left
 
 
-@compiled
+@inner
 def _write_mask(
     mask: np.ndarray, filled: np.ndarray, cut: int, used: int, is_category: bool, gaps_left: bool
 ) -> None:
@@ -222,7 +222,7 @@ def _write_mask(
     mask[0] |= u64(not gaps_left)
 
 
-@compiled
+@inner
 def _partition(
     codes: np.ndarray,
     column: int,

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from featlift.jit import compiled
+from featlift.jit import inner
 from featlift.simd import u64
 
 
-@compiled
+@inner
 def keep_monotonic(
     root: Any,
     stop: int,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featlift.errors import require
-from featlift.jit import compiled
+from featlift.jit import compiled, inner
 from featlift.simd import u64
 from featlift.tables.families.trees.bitsliced import MOST_LEAVES, Steps, steps_of
 
@@ -90,6 +90,6 @@ def _depths(children: np.ndarray) -> np.ndarray:
     return depths
 
 
-@compiled
+@inner
 def goes_right(masks: np.ndarray, node: Any, code: Any) -> Any:
     return np.int64((masks[u64(node), u64(code) >> u64(6)] >> (u64(code) & u64(63))) & u64(1))
