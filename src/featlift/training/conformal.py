@@ -18,6 +18,7 @@ _MOST_RANGES, _ROWS_PER_RANGE = 5, 120
 _LEVELS = 99
 # In mean sizes. One wild residual must not make its neighbours' intervals wide.
 _LARGEST_SIZE = 8.0
+_ZERO_REACH = 2.0
 
 
 def fit_intervals(
@@ -38,6 +39,9 @@ def fit_intervals(
         relative = np.minimum(sizes / spread_at(predictions, 0, knots, spreads), _LARGEST_SIZE)
         factors = fit_noise(Targets(relative[:, None], np.ones(len(order)), loss=Poisson()))
     scaled = residuals / spread_at(predictions, factors.held_out[:, 0], knots, spreads)
+    # An end just above zero would miss every zero, so where nothing lies lower, zeros count as well below it.
+    rounding = 1e-9 * np.abs(truths).mean()
+    scaled[(truths <= rounding) & (truths.min() >= -rounding)] *= _ZERO_REACH
     ranges = np.array_split(order, np.clip(n_units // _ROWS_PER_RANGE, 1, _MOST_RANGES))
     # Levels crowd into the tails, as far as the rows can show them.
     count = max(n_units // len(ranges), 2)

@@ -91,3 +91,15 @@ def test_blocks_and_dask_keep_exposures_with_their_rows():
 def test_bad_input_names_its_cause(loss, y, exposure, message):
     with pytest.raises(InputError, match=message):
         SupportFeatureRegressor(loss=loss).fit(np.eye(3), y, exposure=exposure)
+
+
+@pytest.mark.parametrize("loss", ["squared", "tweedie"])
+@pytest.mark.parametrize("max_terms", [None, 5])
+def test_an_interval_holds_zero_where_zeros_are_common(loss, max_terms):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    costs = rng.gamma(2, 50 * (1 + (X[:, 0] > 0))) * (rng.random(4000) > 0.3)
+    model = SupportFeatureRegressor(max_terms, loss=loss).fit(X[:2000], costs[:2000])
+    low, high = model.predict_interval(X[2000:]).T
+    assert not low.any()
+    assert 0.03 < (costs[2000:] > high).mean() < 0.07
