@@ -17,7 +17,6 @@ from featlift.linear.glm import fit_glm
 from featlift.linear.ridge.held_out import descend, left_out_residuals
 from featlift.linear.ridge.spectral import fit_ridge, penalty_unit
 from featlift.losses.base import Loss
-from featlift.losses.cox import Cox
 from featlift.losses.squared import Squared
 from featlift.losses.targets import Targets
 from featlift.tables.families.additive.line import line_features, row_blocks, standard_scales
@@ -150,14 +149,4 @@ def _cautious_loss(held_out: np.ndarray, targets: Targets) -> float:
     leads = targets.weights * (trivial - own - targets.mean(trivial - own))
     by_unit = leads if targets.groups is None else np.bincount(targets.groups, leads)
     error, lead = np.linalg.norm(by_unit), targets.weights @ (trivial - own)
-    return _whole_loss(targets, held_out) + float(np.clip(_CLEAR_LEAD * error - lead, 0, error))
-
-
-def _whole_loss(targets: Targets, scores: np.ndarray) -> float:
-    """For survival the partial likelihood, since losses under different baseline hazards do not compare."""
-    if targets.durations is None:
-        return targets.total_loss(scores)
-    baseline, ended = targets.profiled(scores).loss, targets.values[:, 0] > 0
-    assert isinstance(baseline, Cox)
-    steps = np.diff(baseline.hazards, prepend=0)[np.searchsorted(baseline.times, targets.durations[ended])]
-    return float(-targets.weights[ended] @ (scores[ended, 0] + np.log(steps)))
+    return targets.profile_loss(held_out) + float(np.clip(_CLEAR_LEAD * error - lead, 0, error))

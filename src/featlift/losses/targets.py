@@ -125,6 +125,15 @@ class Targets:
         )
         return replace(self, loss=loss, offsets=loss.offsets(*rows) + given)
 
+    def profile_loss(self, scores: np.ndarray) -> float:
+        """`total_loss`. For survival it is the partial likelihood's, which compares between baselines."""
+        if self.durations is None:
+            return self.total_loss(scores)
+        baseline, ended = self.profiled(scores).loss, self.values[:, 0] * self.weights > 0
+        assert isinstance(baseline, Cox)
+        steps = np.diff(baseline.hazards, prepend=0)[np.searchsorted(baseline.times, self.durations[ended])]
+        return float(-self.weights[ended] @ (scores[ended, 0] + np.log(steps)))
+
     def linearised(self) -> Targets:
         """The least-squares problem whose solution is a Newton step from the offsets.
 

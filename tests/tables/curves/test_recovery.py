@@ -109,6 +109,21 @@ def test_bands_cover_nine_in_ten(outcome, kind):
     assert 0.85 <= np.mean(covered) <= 0.95
 
 
+@pytest.mark.parametrize("kind", ["poisson", "survival"])
+def test_few_rows_of_very_unequal_risk_keep_their_clear_effects_and_honest_bands(outcome, kind):
+    slopes, covered = np.array([1.2, 0.8, 0.35, 0.35, 0.35, 0.35]), []
+    for seed in range(12):
+        X = np.random.default_rng(seed).normal(size=(300, 6))
+        model, y = outcome(kind, X @ slopes, seed, interactions=0)
+        model.fit(X, y)
+        for place, x in enumerate(X.T):
+            curve, part = model.effect_curve(place), slopes[place] * (x - x.mean())
+            assert curve.effect.any()
+            low, high = (np.interp(x, curve.index, curve[end]) for end in ("low", "high"))
+            covered.append((low <= part) & (part <= high))
+    assert np.mean(covered) >= 0.85
+
+
 def test_a_patient_s_visits_are_not_separate_evidence():
     rng = np.random.default_rng(0)
     patients = np.repeat(np.arange(60), 25)

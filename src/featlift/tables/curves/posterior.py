@@ -28,6 +28,7 @@ _CONSTANT_PENALTY, _FLAT_PENALTY = 1e-4, 1e30
 _LEAST_DISPERSION = 1e-12
 _FOLDS, _MOST_UNITS = 4, 256
 _MOST_STEPS, _TOLERANCE = 12, 1e-3
+_LEVERAGE_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,10 @@ class Posterior:
         return self
 
     def objective(self, coefficients: np.ndarray, scores: np.ndarray) -> float:
-        return self.targets.total_loss(scores) + float((self.penalties * coefficients**2).sum()) / 2
+        return self.targets.total_loss(scores) + self.penalty(coefficients)
+
+    def penalty(self, coefficients: np.ndarray) -> float:
+        return float((self.penalties * coefficients**2).sum()) / 2
 
     def stepped(self, count: int, hessian: Hessian | None = None, tolerance: float = _TOLERANCE) -> Posterior:
         fit, hessian = self, hessian or self.hessian
@@ -182,9 +186,11 @@ class Posterior:
 
     def _with_noises(self, scores: np.ndarray, freedom: float) -> Posterior:
         """From the residuals of scores that took so many degrees of freedom from them."""
-        rows = len(self.targets)
-        inflation = rows / max(rows - freedom, rows / 10)
-        dispersion = 1 if self.targets.has_classes else inflation * self.targets.dispersion(scores)
+        inflation = dispersion = 1.0
+        if not self.targets.has_classes:
+            gradients, curvatures = self.targets.derivatives(scores)
+            inflation = _inflation(curvatures[:, 0], freedom)
+            dispersion = inflation * self.targets.loss.dispersion(gradients, curvatures)
         fit = replace(self, dispersion=max(dispersion, _LEAST_DISPERSION))
         return replace(fit, noises=fit.noises_of(self.design, scores, inflation))
 
@@ -205,6 +211,21 @@ class Posterior:
         if self.targets.n_outputs > 1:
             variances = (squares + _CLASS_PULL * variances) / (freedoms + _CLASS_PULL)
         return np.minimum(variances, self.largest_variance)[design.batches] * design.variances[:, None]
+
+
+def _inflation(curvatures: np.ndarray, freedom: float) -> float:
+    """What makes up for the part of the residuals that a fit of so many degrees of freedom has absorbed.
+
+    It absorbs most where the curvature is high, as at large counts, and those rows weigh most in the noise.
+    """
+    freedom = min(freedom, 0.9 * len(curvatures))
+    if freedom <= 0:
+        return 1.0
+    half = curvatures.sum() / freedom - curvatures.mean()  # The curvature at which a leverage is a half.
+    for _ in range(_LEVERAGE_STEPS):
+        leverages = curvatures / (curvatures + half)
+        half *= leverages.sum() / freedom
+    return float(1 / max(1 - np.average(leverages, weights=curvatures), 0.1))
 
 
 def _units(targets: Targets) -> np.ndarray | None:

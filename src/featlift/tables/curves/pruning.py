@@ -71,7 +71,7 @@ def pruned(fit: Posterior) -> Posterior:
 
 
 def _evidence_of_whole(fit: Posterior) -> float:
-    targets = fit.targets.profiled(np.zeros_like(fit.scores))
-    gain = targets.total_loss(targets.constant()) - fit.objective(fit.coefficients, fit.scores)
+    targets, constant = fit.targets, np.zeros_like(fit.scores) + fit.targets.constant()
+    gain = targets.profile_loss(constant) - targets.profile_loss(fit.scores) - fit.penalty(fit.coefficients)
     noise = np.average(fit.noises[1:], weights=fit.hessian.freedoms[1:] + 1e-12)
     return float(gain / noise - fit.hessian.log_determinant / 2)
