@@ -111,17 +111,19 @@ def test_bands_cover_nine_in_ten(outcome, kind):
 
 @pytest.mark.parametrize("kind", ["poisson", "survival"])
 def test_few_rows_of_very_unequal_risk_keep_their_clear_effects_and_honest_bands(outcome, kind):
-    slopes, covered = np.array([1.2, 0.8, 0.35, 0.35, 0.35, 0.35]), []
-    for seed in range(12):
-        X = np.random.default_rng(seed).normal(size=(300, 6))
-        model, y = outcome(kind, X @ slopes, seed, interactions=0)
+    covered, flat = [], []
+    for seed in range(15):
+        X = np.random.default_rng(seed).normal(size=(300, 7))
+        parts = np.column_stack([np.sin(2 * X[:, :2]), X[:, 2] > 0.5, 0.6 * np.maximum(X[:, 3:], 0)])
+        parts -= parts.mean(axis=0)
+        model, y = outcome(kind, parts.sum(axis=1), seed, interactions=5)
         model.fit(X, y)
-        for place, x in enumerate(X.T):
-            curve, part = model.effect_curve(place), slopes[place] * (x - x.mean())
-            assert curve.effect.any()
+        for place, (x, part) in enumerate(zip(X.T, parts.T, strict=True)):
+            curve = model.effect_curve(place)
+            flat.append(not curve.effect.any())
             low, high = (np.interp(x, curve.index, curve[end]) for end in ("low", "high"))
             covered.append((low <= part) & (part <= high))
-    assert np.mean(covered) >= 0.85
+    assert np.mean(covered) >= 0.85 and not any(flat)
 
 
 def test_a_patient_s_visits_are_not_separate_evidence():

@@ -14,6 +14,8 @@ from featlift.tables.curves.posterior import Posterior
 
 # However flat a curve is, its band allows for an effect of this many variances of an estimate.
 _LEAST_PRIOR = 1.0
+# Real curves are smoother than draws from their prior, so the whole allowance would cover too often.
+_BIAS_SHARE = 0.75
 
 
 def standard_errors(fit: Posterior) -> list[np.ndarray]:
@@ -34,4 +36,4 @@ def _errors(fit: Posterior, hessian: Hessian, place: int) -> np.ndarray:
     if basis.is_pair:
         return np.zeros((len(basis.vectors), noises.shape[1]))
     scaled = basis.vectors * np.sqrt(noises.T)[:, None]
-    return np.sqrt(np.maximum((scaled @ hessian.covariance(span) * scaled).sum(axis=2).T, 0))
+    return np.sqrt(np.maximum((scaled @ hessian.covariance(span, _BIAS_SHARE) * scaled).sum(axis=2).T, 0))

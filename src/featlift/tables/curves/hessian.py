@@ -106,14 +106,21 @@ class Hessian:
         variances[self.joint] = np.transpose([np.einsum("ij,ij->j", root, root) for root in self.roots])
         return np.clip(1 - variances * self.penalties, 0, 1)
 
-    def covariance(self, span: slice) -> np.ndarray:
-        """(outputs, features, features): a block of the inverse."""
-        alone = (1 / (self.diagonal[span] + self.penalties[span])).T
-        blocks = alone[:, :, None] * np.eye(alone.shape[1])
+    def covariance(self, span: slice, bias_share: float = 1.0) -> np.ndarray:
+        """(outputs, features, features): a block of the inverse, V.
+
+        Its part V P V is the bias that the penalties P may cause, and is counted by that share.
+        """
+        alone, spared = (
+            (1 / (self.diagonal[span] + self.penalties[span])).T,
+            (1 - bias_share) * self.penalties,
+        )
+        blocks = (alone - alone**2 * spared[span].T)[:, :, None] * np.eye(alone.shape[1])
         first, last = np.searchsorted(self.joint, [span.start, span.stop])
         own = np.ix_(*[self.joint[first:last] - span.start] * 2)
-        for block, root in zip(blocks, self.roots, strict=True):
-            block[own] = root[first:, first:last].T @ root[first:, first:last]
+        for block, root, less in zip(blocks, self.roots, spared[self.joint].T, strict=True):
+            columns = root[first:].T @ root[first:, first:last]
+            block[own] = columns[first:last] - (columns.T * less) @ columns
         return blocks
 
     @property
