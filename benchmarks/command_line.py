@@ -4,8 +4,6 @@ python -m benchmarks.command_line start --data DIR
 python -m benchmarks.command_line large --gigabytes 1 --kind mixed
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess

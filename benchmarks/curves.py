@@ -5,8 +5,6 @@ python -m benchmarks.curves speed --data DIR [--tables NAME...]
 python -m benchmarks.curves bands constraints findings scaling summaries
 """
 
-from __future__ import annotations
-
 import argparse
 import runpy
 import sys

@@ -1,7 +1,5 @@
 """Whether what `evaluate` says holds, and what it costs: python -m benchmarks.evaluation --help"""
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from collections.abc import Callable, Iterator

@@ -3,8 +3,6 @@
 python -m benchmarks.gpu [--device cuda] [CASE ...]
 """
 
-from __future__ import annotations
-
 import argparse
 from functools import cache, partial
 

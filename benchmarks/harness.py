@@ -1,18 +1,13 @@
 """Timing and printing, shared by the benchmarks."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-Result = TypeVar("Result")
 
-
-def timed(function: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
+def timed[Result](function: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
     """The shortest wall time of `repeats` calls, in seconds, and the last result."""
     seconds = []
     for _ in range(repeats):

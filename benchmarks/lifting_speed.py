@@ -3,8 +3,6 @@
 python -m benchmarks.lifting_speed
 """
 
-from __future__ import annotations
-
 import tracemalloc
 from functools import partial
 

@@ -3,8 +3,6 @@
 python -m benchmarks.local_classifiers_paper [--seeds N]
 """
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable
 

@@ -6,8 +6,6 @@ The peers' losses are read from the data folder. With --times they are fitted to
 split.
 """
 
-from __future__ import annotations
-
 import argparse
 import runpy
 import sys

@@ -3,8 +3,6 @@
 python -m benchmarks.recordings [--hours 1 8] [--fit] [--folder DIR]
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile

@@ -3,8 +3,6 @@
 python -m benchmarks.regression --data DIR
 """
 
-from __future__ import annotations
-
 import argparse
 from functools import partial
 from pathlib import Path

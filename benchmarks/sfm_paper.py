@@ -4,8 +4,6 @@ Every cell is stratified 10-fold cross-validation, with all preparation and sear
 fold. Cells are kept in `--cache`, so a run can be resumed.
 """
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from pathlib import Path

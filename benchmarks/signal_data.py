@@ -1,7 +1,5 @@
 """The signal suites: each yields its data sets' names and splits, and has one way to score an answer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path

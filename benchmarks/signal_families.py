@@ -3,8 +3,6 @@
 python -m benchmarks.signal_families SUITE ... --data DIR [--seeds N]
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from unittest.mock import patch

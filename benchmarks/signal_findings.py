@@ -3,8 +3,6 @@
 python -m benchmarks.signal_findings --data DIR [--repeats N]
 """
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator
 from pathlib import Path

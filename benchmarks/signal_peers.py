@@ -3,8 +3,6 @@
 Each line of standard input names a peer and an .npz of signals. A line of JSON answers it.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -6,8 +6,6 @@ A case is signals x channels x samples x classes, such as 5000x1x256x3. Each run
 The case `loop` times the first use with nothing compiled, and sets the inner loop beside a matrix product.
 """
 
-from __future__ import annotations
-
 import os
 import resource
 import sys

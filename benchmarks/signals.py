@@ -6,8 +6,6 @@ DIR holds the suites' folders. aeon pins its dependencies, so PYTHON is that of 
 pyriemann and torch. Both sides use all cores, in turn, or as many as OMP_NUM_THREADS says.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

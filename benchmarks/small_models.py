@@ -11,8 +11,6 @@ sizes     fit times on a simulated table, from 1,000 to 200,000 rows
 outcomes  counts, survival and later rows, beside the recorded linear models
 """
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from collections.abc import Iterator

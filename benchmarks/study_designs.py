@@ -3,8 +3,6 @@
 Trials have 2 channels of 128 samples of autocorrelated noise. Drifts and effects are in its deviations.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -5,8 +5,6 @@ python -m benchmarks.study_speed --data DIR
 The peer is timed on two permutations of at most 50 time points, and scaled up.
 """
 
-from __future__ import annotations
-
 import argparse
 import resource
 from functools import partial

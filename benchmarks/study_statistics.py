@@ -3,8 +3,6 @@
 python -m benchmarks.study_statistics {calibration,drift,paper,power,runs} [--runs N] [--only WORDS]
 """
 
-from __future__ import annotations
-
 import argparse
 import re
 import warnings

@@ -3,8 +3,6 @@
 Both are fitted on the protocol's 4,000 training rows, and use all cores. Name tables to run only those.
 """
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from functools import partial

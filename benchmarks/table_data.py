@@ -1,7 +1,5 @@
 """The benchmark tables: those of the data folder with their protocol, and simulated ones."""
 
-from __future__ import annotations
-
 import runpy
 from pathlib import Path
 from types import SimpleNamespace

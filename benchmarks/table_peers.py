@@ -1,7 +1,5 @@
 """The libraries that the table models are measured against, each behind `fit` and `predict` on raw frames."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

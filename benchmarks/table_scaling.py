@@ -5,8 +5,6 @@
 A case is rows x columns x classes x categories in the first column, such as 6000x20x2x0.
 """
 
-from __future__ import annotations
-
 import argparse
 import resource
 import tempfile

@@ -5,8 +5,6 @@ OMP_NUM_THREADS=1 python -m benchmarks.table_speed --data DIR --models FOLDER [T
 CatBoost's fit is slow and is not timed here, so its models are kept in the folder for the next run.
 """
 
-from __future__ import annotations
-
 import argparse
 from functools import partial
 from pathlib import Path

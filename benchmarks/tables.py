@@ -6,8 +6,6 @@ Each table's models run one after another on the same threads. Results are appen
 those in it already are not repeated. Peers' errors on all splits are read from the data folder.
 """
 
-from __future__ import annotations
-
 import argparse
 import warnings
 from functools import partial

@@ -3,8 +3,6 @@
 Most builds of OpenBLAS have one limit for the process. MKL, and OpenBLAS on OpenMP, have one for each thread.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager

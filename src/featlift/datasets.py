@@ -1,7 +1,5 @@
 """The artificial data of the two papers. Each generator returns `X, y`, with classes numbered from 0."""
 
-from __future__ import annotations
-
 from numbers import Integral
 
 import numpy as np

@@ -3,8 +3,6 @@
 The two libraries spell most operations alike, so code written against `Device.xp` runs on both.
 """
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The errors and the warning that users are meant to see."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

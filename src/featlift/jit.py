@@ -1,11 +1,9 @@
 """The one way in which loops are compiled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,8 +13,6 @@ from numba.extending import register_jitable
 
 from featlift.jit_cache import LoopCache
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
 # Everything that helps a loop to vectorise, short of assuming that there are no NaNs: they mark gaps.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS: Any = {"fastmath": _FAST_MATH, "error_model": "numpy"}
@@ -25,14 +21,14 @@ _LOOP_OPTIONS: Any = {"nogil": True, "no_cfunc_wrapper": True}
 _IS_DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
     if _IS_DISABLED:
         return np.errstate(all="ignore")(function)  # Compiled arithmetic wraps and overflows silently.
     return cast(Function, _kept_on_disk(numba.njit(**_OPTIONS, **_LOOP_OPTIONS)(function)))
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., object]](function: Function) -> Function:
     """For a loop that only other loops call. It is compiled with them, and sooner for having no way in."""
     return compiled(function) if _IS_DISABLED else register_jitable(**_OPTIONS, **_LOOP_OPTIONS)(function)
 

@@ -5,8 +5,6 @@ lists a loop's versions in an index, which processes that compile at once overwr
 file, named by a digest of everything that it was made from.
 """
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import pickle

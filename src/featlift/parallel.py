@@ -5,8 +5,6 @@ inside each piece. So results are the same on any number of cores, and the separ
 NumPy and SciPy never fight over them.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 from collections import deque
@@ -15,13 +13,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from featlift import blas
 from featlift.errors import require
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -43,7 +38,7 @@ _team: ContextVar[_Team | None] = ContextVar("team", default=None)
 _mapping: ContextVar[bool] = ContextVar("mapping", default=False)
 
 
-class SharedSetting(Generic[Result]):
+class SharedSetting[Result]:
     """A change to the whole process, which the first of overlapping calls makes and the last one undoes."""
 
     def __init__(self, change: Callable[[], AbstractContextManager[Result]]) -> None:
@@ -112,7 +107,7 @@ def thread_count() -> int:
     return team.size if team else 1
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply a function that releases the GIL to each item, calling in spare threads as they come free."""
     team = _team.get()
     if team is None or team.size == 1:
@@ -121,7 +116,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 
 
 @dataclass
-class _Map(Generic[Item, Result]):
+class _Map[Item, Result]:
     """One `thread_map`. Closures that call each other would hold its results until garbage is collected."""
 
     team: _Team

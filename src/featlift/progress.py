@@ -1,7 +1,5 @@
 """Long work says how far it is; whoever listens shows it."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -4,8 +4,6 @@
 Two columns of such a table match only if they are taken from one run of its graph.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from featlift.errors import InputError

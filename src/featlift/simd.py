@@ -6,8 +6,6 @@ under NUMBA_DISABLE_JIT, and the instructions that stand for it in a compiled lo
 uint32 for the operators on bits, in C order, and nothing is checked.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from functools import partial, wraps
@@ -20,7 +18,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from featlift.jit import Function, inner
+from featlift.jit import inner
 
 f32 = np.float32
 i64 = np.int64  # Numba widens a byte before arithmetic, but plain Python must be told to.
@@ -54,7 +52,9 @@ class _VectorModel(models.PrimitiveModel):
 _VECTOR, _ARRAY, _INDEX = _Vector(), types.Array, types.intp
 
 
-def _primitive(emit: Callable[..., Any], returns: Any, *takes: Any) -> Callable[[Function], Function]:
+def _primitive[Function: Callable[..., object]](
+    emit: Callable[..., Any], returns: Any, *takes: Any
+) -> Callable[[Function], Function]:
     """In compiled loops, stand `emit(builder, *arguments)` for a function. An array comes as its address."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

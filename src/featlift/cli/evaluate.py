@@ -1,7 +1,5 @@
 """`featlift evaluate`."""
 
-from __future__ import annotations
-
 import json
 from typing import Annotated
 

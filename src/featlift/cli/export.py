@@ -1,7 +1,5 @@
 """`featlift export`."""
 
-from __future__ import annotations
-
 import sys
 from typing import Annotated
 

@@ -3,8 +3,6 @@
 A command's parameter whose type is such a dataclass stands for all of its fields. Groups may hold groups.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """`featlift predict`."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

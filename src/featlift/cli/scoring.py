@@ -1,7 +1,5 @@
 """What `evaluate` prints and `fit` reports on: an evaluation of the data file, or of a test file."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

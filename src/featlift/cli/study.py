@@ -1,7 +1,5 @@
 """`featlift study`."""
 
-from __future__ import annotations
-
 import warnings
 from enum import StrEnum
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Results go to standard output; messages and progress go to standard error."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What `fit` and `evaluate` both begin with: the data read, an account of it, and an estimator for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

@@ -4,8 +4,6 @@ Its penalty is chosen by approximate leave-one-out (Rad and Maleki 2020), where 
 copies is left out whole. The largest penalty leaves a constant, so in noise it is about as good as one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache

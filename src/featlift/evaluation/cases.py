@@ -1,7 +1,5 @@
 """Labelled rows or signals, validated for the model that is to be scored on them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

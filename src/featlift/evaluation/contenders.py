@@ -1,7 +1,5 @@
 """The answers of a model and of the linear baseline, for cases that they were not fitted on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Tables and signals in a form that can be cut into folds, and what a model says that it takes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

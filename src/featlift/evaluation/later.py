@@ -4,8 +4,6 @@ One more fit, on the earliest four fifths, answers for the rest. It has as many 
 compared with the folds on the same cases, so that only the direction of time differs.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What a reader must know to take an evaluation's figures rightly."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

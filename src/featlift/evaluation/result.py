@@ -1,7 +1,5 @@
 """`Evaluation`: all that was measured, as plain data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

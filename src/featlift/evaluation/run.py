@@ -1,7 +1,5 @@
 """`evaluate`: fit what has to be fitted, and measure it all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

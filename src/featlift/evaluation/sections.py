@@ -1,7 +1,5 @@
 """Titled tables and sentences, laid out for a terminal or a notebook."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from html import escape
 
@@ -31,7 +29,7 @@ def as_lines(sections: list[Section]) -> list[str]:
         rows = section.rows()
         widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
         lines += ["", *[f"{printable(section.title)}:"] * bool(section.title)]
-        lines += ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines += ["".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         lines += map(printable, section.sentences)
     return lines[1:]
 
@@ -43,7 +41,7 @@ def as_html(sections: list[Section]) -> str:
         parts += [f"<p><b>{escape(printable(section.title))}</b></p>"] * bool(section.title)
         if rows := section.rows():
             tags = ["th", *["td"] * (len(rows) - 1)]
-            parts.append(f"<table>{''.join(map(_html_row, rows, tags))}</table>")
+            parts.append(f"<table>{''.join(map(_html_row, rows, tags, strict=True))}</table>")
         parts += [f"<p>{escape(printable(sentence))}</p>" for sentence in section.sentences]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -1,7 +1,5 @@
 """Which cases train and which are scored, by the validation plan: in folds, or forward in time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple

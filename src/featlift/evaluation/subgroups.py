@@ -1,7 +1,5 @@
 """The parts of the cases that measures are given for, one by one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise

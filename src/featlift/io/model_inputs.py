@@ -1,7 +1,5 @@
 """A file's rows as a fitted model takes them: each column by name, read as it was in training."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap

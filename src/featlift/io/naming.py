@@ -1,7 +1,5 @@
 """Errors that say which file they are about."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from collections.abc import Iterator

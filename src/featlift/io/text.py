@@ -1,7 +1,5 @@
 """Bytes to text: the one place where files are unpacked and decoded."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import io

@@ -1,7 +1,5 @@
 """Any labelled file, of a table or of signals, with an account of what was understood."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

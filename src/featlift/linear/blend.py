@@ -1,7 +1,5 @@
 """Blend held-out scores with non-negative weights, which also calibrates them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

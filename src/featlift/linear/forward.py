@@ -1,7 +1,5 @@
 """Choose a few features out of many: orthogonal least squares, with swap moves."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A penalised generalised linear model on a few features, by Newton's method."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

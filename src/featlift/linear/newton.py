@@ -1,7 +1,5 @@
 """Newton's method, with a backtracking line search."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -6,8 +6,6 @@ The last entry of each row `a_i` is 1, so the bias is the last entry of `v` and 
 the rest. Leading axes of every array are separate problems.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

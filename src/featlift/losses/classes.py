@@ -1,7 +1,5 @@
 """The log loss of two classes, and of more. Values are the classes' indicators, or their probabilities."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

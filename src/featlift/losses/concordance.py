@@ -1,7 +1,5 @@
 """Harrell's concordance (Harrell et al. 1982), in time that grows as n log n."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.errors import require

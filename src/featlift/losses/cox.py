@@ -5,8 +5,6 @@ hazard as its exposure. That is a sum over rows like any other loss. Fits altern
 baseline.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import partial
 

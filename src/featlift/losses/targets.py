@@ -1,7 +1,5 @@
 """What a solver is asked to fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The Tweedie deviances (Jorgensen 1987), with a log link: variance grows with the mean to a power."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The block interface: all that predicting, describing, explaining and saving know of a family."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace

@@ -1,7 +1,5 @@
 """From probabilities to a class, where one class is to be detected."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any

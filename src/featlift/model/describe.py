@@ -1,7 +1,5 @@
 """A model's terms as a frame and as text."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """What all plots share: their colours, and users' text made safe to draw."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable

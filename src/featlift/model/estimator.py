@@ -1,7 +1,5 @@
 """scikit-learn's interface to a fitted `Model`, written once for every estimator built of blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral

@@ -1,7 +1,5 @@
 """Why each answer was given: the score, shared exactly among the inputs."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

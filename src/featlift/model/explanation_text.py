@@ -1,7 +1,5 @@
 """An `Explanation` as lines of text."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.model.explanation import Explanation

@@ -5,8 +5,6 @@ few ranges of the prediction (a Mondrian taxonomy, Vovk et al. 2005), as low out
 than high ones.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A fitted model: an encoder, blocks and a bias. It needs nothing of what trained it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from numbers import Real

@@ -1,7 +1,5 @@
 """A short account of a model, which shows itself as text and in notebooks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from html import escape
 
@@ -21,7 +19,7 @@ class Overview:
     def text(self) -> str:
         rows = [self.headings, *self.rows] if self.rows else []
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-        table = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
+        table = ["  ".join([*map(str.rjust, row, widths, strict=False), row[-1]]) for row in rows]
         return "\n".join(map(printable, [*self.opening, *table, *self.notes]))
 
     def html(self, title: str) -> str:

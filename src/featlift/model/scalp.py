@@ -1,7 +1,5 @@
 """Scalp maps of one value for each channel, drawn by MNE."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib.util import find_spec
 from typing import Any

@@ -1,7 +1,5 @@
 """The shares of inputs in scores, as arrays. `Explanation` adds the ways in which users read them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A small model as text, whole and exactly: the answers can be worked out from it by hand."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.losses.cox import Cox

@@ -1,7 +1,5 @@
 """Numbers and units as people write them."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from matplotlib.axis import Axis, XAxis

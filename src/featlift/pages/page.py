@@ -1,7 +1,5 @@
 """Self-contained HTML pages. Whatever a template prints is text, and plots are embedded pictures."""
 
-from __future__ import annotations
-
 import base64
 import io
 import threading

@@ -1,10 +1,8 @@
 """What stands beside pictures on a page. These are HTML, so that a long name wraps and stays whole."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,7 +55,7 @@ class Bars:
         starts, lengths = (np.minimum(values, 0) - low) / width, abs(values) / width
         colours = np.broadcast_to(colours, values.shape)
         for row, name in enumerate(sizes.index):
-            marks = list(map(Mark, starts[row], lengths[row], colours[row]))
+            marks = list(map(Mark, starts[row], lengths[row], colours[row], strict=True))
             rows.append(Bar(str(name), marks, figures[row] if figures else "", notes[row] if notes else ""))
         return cls(title, caption, rows, -low / width, list(legend))
 
@@ -73,4 +71,4 @@ class Table:
     colours: Sequence[str] = ()
 
 
-Panel: TypeAlias = Picture | Bars | Table
+type Panel = Picture | Bars | Table

@@ -1,7 +1,5 @@
 """The container of a model file: a zip of one JSON document and numbered arrays, with a checksum."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json

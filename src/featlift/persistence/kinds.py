@@ -3,8 +3,6 @@
 The names are part of the format: a class may move or be renamed, but its name here must stay.
 """
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Any
 

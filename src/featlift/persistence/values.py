@@ -4,8 +4,6 @@ None, booleans, whole numbers, finite floats and text stand for themselves, and 
 tuple. Anything else is an object with one key, its tag. Arrays are kept beside the JSON, by number.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import datetime as dt
 import math

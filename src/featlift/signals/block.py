@@ -1,7 +1,5 @@
 """What the blocks of a signal model have in common."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

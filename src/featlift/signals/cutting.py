@@ -1,7 +1,5 @@
 """How recordings are cut. A model keeps this, and cuts new recordings in the same way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any

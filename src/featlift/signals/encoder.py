@@ -1,7 +1,5 @@
 """Signals as a signal model's blocks read them: free of their unit, with their gaps filled."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any

@@ -4,8 +4,6 @@ A `Model` holds the names, so that all that describes it shows them. Estimators 
 `epochs.events` has them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """From labelled signals to a model, for classes and numbers alike."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from featlift.model.model import Model

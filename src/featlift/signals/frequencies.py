@@ -4,8 +4,6 @@ Cosine k of a signal of L samples has k / 2L cycles a sample. Unlike Fourier's w
 the end of a drifting signal to its start.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

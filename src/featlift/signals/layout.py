@@ -1,7 +1,5 @@
 """Signals in the one layout that all signal code reads, and what their axes mean."""
 
-from __future__ import annotations
-
 import re
 from copy import copy
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The values that a model's channels took in training, by which overloads and a change of unit are known."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

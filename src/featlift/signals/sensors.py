@@ -1,7 +1,5 @@
 """What MNE knows of a recording's channels: which hold data, in what unit, and where they sat."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

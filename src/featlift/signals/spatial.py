@@ -4,8 +4,6 @@ Large weights of a filter often sit on channels that only cancel noise, so only 
 (Haufe et al. 2014).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.signals.layout import Layout

@@ -1,12 +1,10 @@
 """The signals that every signal family is fitted on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +23,6 @@ _FIRST_ROWS_BY_CLASS = 200
 _LINEAR_ROWS = 16_000
 _FOLDS = 5
 _LEAST_ROWS_FOR_BANDS, _LEAST_LENGTH_FOR_BANDS = 10, 12
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -124,7 +120,7 @@ class SignalTraining(Training):
         """Scores from folds, with those of a class's only signals set as leave-one-out sets them."""
         return excuse(held_out, lonely_rows(self.scored), self.scored)
 
-    def shared(self, compute: Callable[[SignalTraining], Result]) -> Result:
+    def shared[Result](self, compute: Callable[[SignalTraining], Result]) -> Result:
         """What several families need is computed once, by the first thread that asks."""
         with self._lock:
             if compute not in self._results:

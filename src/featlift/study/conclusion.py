@@ -1,7 +1,5 @@
 """What one cohort's scan comes to: its findings, its waves, and the vote on its trials."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

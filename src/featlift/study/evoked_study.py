@@ -1,7 +1,5 @@
 """`EvokedStudy`: a study's result, with the ways to show it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

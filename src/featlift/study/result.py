@@ -1,7 +1,5 @@
 """What a study found, as plain records. Sentences, plots and pages are made from these."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`study_evoked`: from trials to findings."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from numbers import Real

@@ -5,8 +5,6 @@ column j's value is (a_j - b_j) times the integral over t from 0 to 1 of prod_{i
 That is a polynomial, so Gauss-Legendre quadrature with half as many nodes as factors is exact.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cache

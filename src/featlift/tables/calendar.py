@@ -1,7 +1,5 @@
 """The parts of a date that come round again: its weekday, month and hour."""
 
-from __future__ import annotations
-
 import numpy as np
 
 # Spelled out, since the standard library's names follow the locale.

@@ -1,7 +1,5 @@
 """What is known of the columns beforehand: how each may move the score, and which is the time."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any

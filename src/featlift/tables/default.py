@@ -1,7 +1,5 @@
 """The default table model: a stack of families, which for numbers may start from a straight line."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from featlift.linear.blend import blend

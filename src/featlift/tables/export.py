@@ -1,7 +1,5 @@
 """`to_sql`: a fitted table model as a query."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real

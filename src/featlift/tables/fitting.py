@@ -1,7 +1,5 @@
 """From raw rows, in memory or not, to a fitted table model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The known rows that are nearest to one, in the columns that move its score."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Partial dependence (Friedman 2001): the mean score as one column varies and the others stay as they are."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

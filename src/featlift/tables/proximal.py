@@ -1,7 +1,5 @@
 """`ProximalSVC`: the linear proximal SVM of Fung and Mangasarian (2001), on a table as it comes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real

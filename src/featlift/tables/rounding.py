@@ -1,7 +1,5 @@
 """The roundest value in a range: the one that a person would say."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """A table estimator's arguments, validated."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """The rows that every table family is fitted on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

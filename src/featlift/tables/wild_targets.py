@@ -1,7 +1,5 @@
 """A wild target is one that stands far from all others, and that its row does nothing to explain."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

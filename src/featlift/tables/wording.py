@@ -1,7 +1,5 @@
 """Conditions on a column, in words that cannot be misread. Rules, boxes and windows all use these."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

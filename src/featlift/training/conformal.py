@@ -1,7 +1,5 @@
 """Fit `Intervals` to a model's held-out predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -5,8 +5,6 @@ Copies from a join or a resampling are not: on both sides of every split, they w
 So rows are numbered by their *case*. Copies share a case, and a row that recurred by itself has its own.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

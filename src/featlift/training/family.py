@@ -1,7 +1,5 @@
 """A family of features, what it is fitted on, and what it returns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Fit families in stages, and stack them. Tables and signals differ only in the stages that they list."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

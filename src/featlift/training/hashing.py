@@ -1,7 +1,5 @@
 """Hashes of rows, to find equal ones and to order them by their content alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.jit import compiled

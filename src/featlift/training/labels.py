@@ -1,7 +1,5 @@
 """Validate what comes with the rows: labels or numbers, weights and groups."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

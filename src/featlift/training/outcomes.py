@@ -1,7 +1,5 @@
 """Kinds of outcome: how labels become targets, and how what was fitted to those becomes a model."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Wild values: a few that a wide gap parts from all the others. A heavy tail has no such gap."""
 
-from __future__ import annotations
-
 import numpy as np
 
 _MOST_WILD_SHARE = 0.01

@@ -1,7 +1,5 @@
 """Whether a table's columns allow so few rows that the same ones must come up again."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

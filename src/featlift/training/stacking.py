@@ -1,7 +1,5 @@
 """Stacking (Wolpert 1992; Breiman 1996): weigh the families by how they do on rows that they did not see."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Which rows are left out together. Fitting, evaluation, the report and the study all ask here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the measures of every kind of outcome share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

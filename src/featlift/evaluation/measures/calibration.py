@@ -1,7 +1,5 @@
 """Whether probabilities mean what they say: Cox's (1958) slope and intercept, and bins of equal count."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Measures of probabilities and of the classes that follow from them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

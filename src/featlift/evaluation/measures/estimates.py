@@ -5,8 +5,6 @@ the cases (for the AUC, DeLong's). The influences of a unit are added up first, 
 independent. The intervals cover the luck of the cases scored, not that of the cases trained on.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

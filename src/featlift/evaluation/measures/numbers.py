@@ -1,7 +1,5 @@
 """Measures of predicted numbers, and of counts and amounts under their own deviance."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

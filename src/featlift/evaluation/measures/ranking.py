@@ -1,7 +1,5 @@
 """How well a probability ranks one class above the rest, at every threshold and over all of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

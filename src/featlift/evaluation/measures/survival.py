@@ -4,8 +4,6 @@ The Brier score weighs each case by the inverse of its chance of being still fol
 depend on the inputs.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Weka's ARFF as a table: each column has the type, and each date the pattern, that the file declares."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -68,7 +66,7 @@ def _dates(attribute: Attribute, cells: Sequence[str | None], lines: np.ndarray)
     form = _strptime_format(attribute) if attribute.pattern else "ISO8601"
     try:
         dates = pd.to_datetime(text, format=form, utc=True, errors="coerce").dt.as_unit("us")
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise InputError(f"The date format of {attribute.name!r} cannot be used.") from None
     dates = dates.mask(text == "", pd.Timestamp(0, tz="UTC"))
     if (unread := (dates.isna() & text.notna()).to_numpy()).any():

@@ -3,8 +3,6 @@
 Tables and signals share it. Source: Weka's manual, the chapter "ARFF".
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

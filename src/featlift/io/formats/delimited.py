@@ -1,7 +1,5 @@
 """CSV and its like. CleverCSV detects the separator, and Arrow splits the rows, a block to a thread."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Split a block of delimited text with Arrow, and keep each row's line, so that a message can name it."""
 
-from __future__ import annotations
-
 import math
 import re
 from contextlib import suppress
@@ -123,7 +121,7 @@ class Layout:
         self._refuse_open_quotes(block, lines, spans, is_odd)
         if not odd:
             return Cells(columns, lines, block.done)
-        mended = "".join(map(self._fitted, odd, lines[is_odd])).encode()
+        mended = "".join(map(self._fitted, odd, lines[is_odd], strict=True)).encode()
         parts = Cells(columns, lines[~is_odd]), Cells(self._parse(mended, Shortcuts()), lines[is_odd])
         cells = Cells.joined(parts)
         return Cells(cells.take(cells.lines.argsort()).columns, lines, block.done)

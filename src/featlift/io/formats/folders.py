@@ -1,7 +1,5 @@
 """A folder that is one table: Parquet files, as Spark, Dask and pandas write a large or partitioned one."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")

@@ -1,7 +1,5 @@
 """Find the header among the first rows of a sheet or a text file, or find that there is none."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

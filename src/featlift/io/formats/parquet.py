@@ -1,7 +1,5 @@
 """Parquet, whose columns bring their own types. A folder of Parquet files is one table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Stata's .dta, read whole by pandas. A labelled value is a category, under its label."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

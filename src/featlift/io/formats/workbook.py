@@ -1,7 +1,5 @@
 """Workbooks: Excel's .xlsx, .xlsb and .xls, and OpenDocument's .ods."""
 
-from __future__ import annotations
-
 import datetime as dt
 import re
 import zipfile

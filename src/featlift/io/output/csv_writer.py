@@ -1,7 +1,5 @@
 """CSV that is safe to open in a spreadsheet, with every float in full."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any

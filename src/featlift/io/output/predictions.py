@@ -1,7 +1,5 @@
 """A model's answers as CSV, a block of rows at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

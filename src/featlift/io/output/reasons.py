@@ -1,7 +1,5 @@
 """Each row's leading reasons as text, such as `glucose = 148 (+1.23)`, with no Python step for each row."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The text formats of the UCR and UEA archives: .tsv, .ts and relational ARFF."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -66,7 +64,7 @@ def _labels(words: list[str]) -> np.ndarray:
         return np.where(unknown, np.array(None), text)
     try:
         numbers = text.astype(np.int64)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return text
     return numbers if (numbers.astype(str) == text).all() else text
 
@@ -148,7 +146,7 @@ def is_relational(path: Path) -> bool:
     try:
         with open_text(path) as text:
             return any(each.members for each in read_attributes(numbered_lines(text)))
-    except (InputError, OSError, EOFError):
+    except InputError, OSError, EOFError:
         return False
 
 

@@ -1,7 +1,5 @@
 """Files that hold signals with their own labels: the archives' formats, .npz and MNE's -epo.fif."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A folder of recordings, read as one set of signals."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A table file with one sample a row, as recordings. Its samples wait in a temporary file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

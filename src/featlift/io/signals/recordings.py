@@ -1,7 +1,5 @@
 """Whole recordings in files, cut into windows: long tables, what MNE reads, and folders of either."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 from collections.abc import Iterator, Sequence

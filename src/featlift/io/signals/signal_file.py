@@ -1,7 +1,5 @@
 """What every reader of signals gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

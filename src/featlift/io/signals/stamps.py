@@ -1,7 +1,5 @@
 """Samples that each come with a time stamp, as in a .ts file, put on one grid."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

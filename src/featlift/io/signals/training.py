@@ -1,7 +1,5 @@
 """Labelled signals for a fit, from files that hold them cut or from whole recordings, and an account."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa

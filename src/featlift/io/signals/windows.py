@@ -1,7 +1,5 @@
 """A file's recordings as a fitted model takes them: a few windows at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any

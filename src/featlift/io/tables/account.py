@@ -1,7 +1,5 @@
 """What was understood of a table file, in lines for whoever is about to fit on it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import numpy as np

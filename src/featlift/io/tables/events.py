@@ -1,7 +1,5 @@
 """The column that says whether a time ended in the event, as people type it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A labelled file to test a model on, read as its training file was."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A table file with an outcome: the roles of its columns, a random sample of its rows, and their values."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 

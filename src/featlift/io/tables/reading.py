@@ -1,7 +1,5 @@
 """What a model file remembers of its training file, so that later files are read the same way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from featlift.errors import require

@@ -1,7 +1,5 @@
 """What is asked of a labelled file, and the rows that it gives."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

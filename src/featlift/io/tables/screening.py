@@ -1,7 +1,5 @@
 """Columns to point out before a fit: those that count the rows, and those that give the label away."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Whether a table's columns can be the samples of one signal a row."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """A table file of any format: its column names, and its cells in blocks of rows."""
 
-from __future__ import annotations
-
 import difflib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping

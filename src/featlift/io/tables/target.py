@@ -1,7 +1,5 @@
 """The target column: classes as they were typed, or numbers and their exposures."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace

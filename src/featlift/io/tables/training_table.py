@@ -4,8 +4,6 @@ One pass keeps a random sample of the rows, and the columns are decided from it.
 in memory is its own sample; a larger one is read again, in blocks, as often as the fit asks.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Normal equations and their Cholesky factors, from matrix products: those release the GIL on any device."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Dual ridge on centred features, for more rows than an eigendecomposition is quick for."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Cross-validated ridge from each fold's normal equations, for more rows than memory holds."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

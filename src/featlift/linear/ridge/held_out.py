@@ -1,7 +1,5 @@
 """What the ridge solvers share: their result, its held-out scores, and the choice of a penalty by them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ It minimises sum_i w_i |y_i - k_i a|^2 + penalty a' K a, where K holds the kerne
 Features are whitened by K before their Gram matrix is summed, which keeps float32 safe.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any

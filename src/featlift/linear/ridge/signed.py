@@ -1,7 +1,5 @@
 """Ridge regression in which some weights may take only one sign."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ridge regression whose penalty is chosen by exact leave-one-out, from one eigendecomposition."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -93,4 +91,4 @@ def _best_fit(
         loss = judge(held_out, targets)
         return RidgeFit(weights, mean, held_out, loss, float(penalty), float(shrink.sum()))
 
-    return min(map(fit_at, penalties, shrinks.T, leverages.T), key=lambda fit: fit.loss)
+    return min(map(fit_at, penalties, shrinks.T, leverages.T, strict=True), key=lambda fit: fit.loss)

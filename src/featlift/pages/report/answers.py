@@ -1,7 +1,5 @@
 """Why some answers were given: those of crowds of like cases or, on request, of single ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """How well a model tells classes apart. These show counts and means, never single cases."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """What a table model does with its columns, in words. All of it comes from the model, and none from a row."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Pictures of a table model's effects, all on one scale, so that a small one looks small."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis

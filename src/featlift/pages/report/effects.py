@@ -1,7 +1,5 @@
 """How a table model's score moves along its leading columns and pairs, as values to draw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -131,7 +129,9 @@ def _pair_effect(subject: Subject, pair: Table) -> Effect:
     lines = _widest(values)
     names = [f"{second.wording.name}: {second.labels[line]}" for line in lines]
     caption += f" The {len(lines)} values with the largest effects." * (len(lines) < values.shape[1])
-    return Effect(title, caption, first, values[:, lines], keys=tuple(map(Key, names, _LEVEL_COLOURS)))
+    return Effect(
+        title, caption, first, values[:, lines], keys=tuple(map(Key, names, _LEVEL_COLOURS, strict=False))
+    )
 
 
 def _at(table: Table, *points: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Explanations of a sample of the cases."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

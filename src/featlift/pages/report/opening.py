@@ -1,7 +1,5 @@
 """The report's first sentences: what the model does, and how well."""
 
-from __future__ import annotations
-
 from featlift.model.drawing import quoted
 from featlift.model.words import short
 from featlift.pages.numbers import chance

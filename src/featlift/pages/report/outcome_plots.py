@@ -1,7 +1,5 @@
 """How well a model predicts numbers, counts and survival, and how it fares over time."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator

@@ -3,8 +3,6 @@
 One case's shares, looked up on the effect curves, give back its row. So a page shows only means over crowds.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

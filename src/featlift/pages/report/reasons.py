@@ -1,7 +1,5 @@
 """What matters to a model, for the opening of its report and in detail."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

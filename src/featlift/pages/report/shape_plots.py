@@ -1,7 +1,5 @@
 """The rhythms, places and shapes that a signal model looks for, drawn over the averages of its classes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,12 +41,12 @@ class _Cohorts:
     def of(cls, subject: Subject) -> _Cohorts:
         truth, people = subject.cases.truth, people_of(subject.cases)
         if subject.classes:
-            keys = list(map(Key, subject.classes, subject.colours))
+            keys = list(map(Key, subject.classes, subject.colours, strict=False))
             parts = [np.flatnonzero(truth == code) for code in range(len(keys))]
         else:
             parts = equal_bins(truth, 3)
             names = [f"{subject.target or 'outcome'} around {short(truth[rows].mean())}" for rows in parts]
-            keys = list(map(Key, names, [LOWERS, GREY, RAISES]))
+            keys = list(map(Key, names, [LOWERS, GREY, RAISES], strict=False))
         spread = [rows[:: 1 + len(rows) // _MOST_AVERAGED] for rows in parts]
         return cls(
             subject,

@@ -1,7 +1,5 @@
 """Where, when and at what frequency a signal model looks."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

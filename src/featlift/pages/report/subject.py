@@ -1,7 +1,5 @@
 """What a report is about: a model, its cases and its evaluation, and the one class that it speaks of."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import sub
@@ -126,7 +124,7 @@ class Subject:
 
 def _for_other_class(block: Block) -> Block:
     if isinstance(block, RuleBlock) and block.events:
-        block = replace(block, events=tuple(map(sub, block.rows, block.events)))
+        block = replace(block, events=tuple(map(sub, block.rows, block.events, strict=True)))
     return block.scaled(-1)
 
 

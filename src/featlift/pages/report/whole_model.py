@@ -1,7 +1,5 @@
 """A small or additive model as tables from which its answers can be worked out, and any other in outline."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

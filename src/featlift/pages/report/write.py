@@ -1,7 +1,5 @@
 """`report`: evaluate a model, and put the parts of its page together."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

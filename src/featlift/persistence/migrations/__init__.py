@@ -4,8 +4,6 @@ A step maps each record of one format to its like in the next. It sees only plai
 for an old format, and a released step never changes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """From format 1 to format 2: the records of models of signals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

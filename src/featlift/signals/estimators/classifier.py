@@ -1,7 +1,5 @@
 """`SignalClassifier`: the default model for classes of signals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

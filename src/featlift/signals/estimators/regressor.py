@@ -1,7 +1,5 @@
 """`SignalRegressor`: the default model for a number, from signals or spectra."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import Any

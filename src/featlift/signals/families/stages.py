@@ -1,7 +1,5 @@
 """The families of the default signal model, in the stages in which they are fitted."""
 
-from __future__ import annotations
-
 from featlift.signals.encoder import MAX_CHANNELS
 from featlift.signals.families.convolutions.fitting import Convolutions
 from featlift.signals.families.local.fitting import LocalClassifiers

@@ -1,7 +1,5 @@
 """Admit a family only where it clearly adds to the others, by a likelihood ratio on held-out scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from featlift.signals.training import SignalTraining

@@ -1,7 +1,5 @@
 """How the channels see each finding: as a scalp map where MNE knows their positions, and else as bars."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from textwrap import fill
 from typing import Any

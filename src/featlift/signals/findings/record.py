@@ -1,7 +1,5 @@
 """What was found, as it is saved with a model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

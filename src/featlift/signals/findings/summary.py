@@ -1,7 +1,5 @@
 """A signal model in plain words: how well it does, and where, when and at what frequency it looks."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Signals from arrays, and from lists of rows that may differ in length."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

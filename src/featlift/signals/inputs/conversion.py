@@ -1,7 +1,5 @@
 """Any form of signals, validated for training or matched to a fitted model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

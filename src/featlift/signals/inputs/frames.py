@@ -1,7 +1,5 @@
 """Signals from a frame with one a row. A cell holds a sample or, as in sktime, a whole channel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -73,7 +71,7 @@ def label_numbers(labels: Sequence[Any]) -> np.ndarray:
 def _number(label: Any) -> float:
     try:
         return float(label.replace(",", ".") if isinstance(label, str) else label)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan
 
 

@@ -1,7 +1,5 @@
 """Signals and images for methods that are tied to position, and so need every sample."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

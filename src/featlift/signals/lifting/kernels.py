@@ -1,7 +1,5 @@
 """Kernel local classifiers, by explicit features, so that a model keeps no training signal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

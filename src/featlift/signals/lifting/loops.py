@@ -5,8 +5,6 @@ vectorise. Each node of a tile is multiplied by the root of its signal's weight.
 as long as a window: its length is known when compiling, so the loops over it unroll.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.jit import compiled, inner

@@ -1,7 +1,5 @@
 """From the user's settings to each local classifier's window, nu and constraints."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -97,7 +95,7 @@ def _by_position(name: str, setting: Any, counts: np.ndarray) -> list[np.ndarray
             np.broadcast_to(np.asarray(value, dtype=float), count)
             for value, count in zip(by_level, counts, strict=True)
         ]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} must be one number, or a list with an entry for each of the {len(counts)} levels. An "
             f"entry is a number, or a number for each of the level's positions, {counts.tolist()} in turn."

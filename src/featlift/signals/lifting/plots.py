@@ -1,7 +1,5 @@
 """The paper's Figures 1 to 4, for one subproblem and one channel of a fitted transform."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

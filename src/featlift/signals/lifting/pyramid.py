@@ -3,8 +3,6 @@
 A pyramid is laid flat: the samples, then each coarser level. Its entries are called nodes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A fitted lifting along one axis, for one binary subproblem."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Predict: fit every local classifier of a signal, for one binary subproblem."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A fitted transform: for each binary subproblem, a lifting along one axis or two."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

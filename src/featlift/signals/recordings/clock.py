@@ -1,7 +1,5 @@
 """A long table's time stamps: their unit, whether they are even, and the sampling rate that they give."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

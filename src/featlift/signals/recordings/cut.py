@@ -1,7 +1,5 @@
 """`cut_windows`: signals, with their labels and groups, from long frames or MNE's `Raw`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Which windows are left out together, since those of one subject or one stretch of time are alike."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,4 +49,4 @@ def _stretches(labels: np.ndarray | None, count: int) -> np.ndarray:
 def can_be_left_out(groups: np.ndarray, codes: np.ndarray) -> bool:
     """Whether two classes, and most windows' classes, are still there to learn when any one group is gone."""
     recurs = np.bincount(np.unique([codes, groups], axis=1)[0]) > 1
-    return recurs.sum() > 1 and recurs[codes].mean() > 0.5
+    return bool(recurs.sum() > 1 and recurs[codes].mean() > 0.5)

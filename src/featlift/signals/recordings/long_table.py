@@ -1,7 +1,5 @@
 """A long table, with one sample a row, as recordings. It is read once, a block of rows at a time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Where the windows of recordings start, and what each is labelled."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """MNE's `Raw` as a recording. Its samples stay on disk until a window needs them."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """One recording, whatever its source: samples that are read on demand, and what is known of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

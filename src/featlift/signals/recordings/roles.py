@@ -1,7 +1,5 @@
 """What each column of a long table is for."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The windows of some recordings, read all at once for training or a block at a time for prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -103,7 +101,7 @@ class WindowSet:
         batches = np.arange(len(rows)) // max(1, reach // self.layout.n_times)
         keys = np.array([self.owners[rows], self.starts[rows] // reach, batches])
         edges = [0, *(np.flatnonzero(np.diff(keys).any(axis=0)) + 1).tolist(), len(rows)]
-        return map(slice, edges[:-1], edges[1:])
+        return map(slice, edges[:-1], edges[1:], strict=True)
 
     def _cut(self, rows: np.ndarray) -> np.ndarray:
         recording = self.recordings[self.owners[rows[0]]]

@@ -1,7 +1,5 @@
 """A few probes, as a block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

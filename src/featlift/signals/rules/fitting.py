@@ -4,8 +4,6 @@ The search is also run without a third of the signals at a time. What its first 
 that it did not see decides how many are kept, if any, and how sure of itself the model may be.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

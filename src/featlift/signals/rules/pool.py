@@ -1,7 +1,5 @@
 """The probes of one channel that a small model chooses from, valued many at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Readable rhythms: the log power, in one band, of a channel or of a sum of a few with round weights."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

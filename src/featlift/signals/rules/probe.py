@@ -1,7 +1,5 @@
 """One readable feature: a shape on one channel, with its peak or its share of time above a threshold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

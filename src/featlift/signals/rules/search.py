@@ -4,8 +4,6 @@ Twenty signals cannot choose among 25,000 features, but the default model can la
 signals as the choice needs (distillation, Hinton et al. 2015, on mixup's examples, Zhang et al. 2018).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A measure of the signals that may be worth naming, before it has been tested."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

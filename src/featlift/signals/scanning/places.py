@@ -3,8 +3,6 @@
 A peak is a level less that of the samples on either side, which frees a band of a spectrum from its baseline.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

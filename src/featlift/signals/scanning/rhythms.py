@@ -1,7 +1,5 @@
 """The bands that may be worth naming: the screen's best, each with its louder and its quieter source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Test the leads, and keep those that go with the target and that the model's held-out score follows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Whether a measure of the signals goes with the target by more than chance."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

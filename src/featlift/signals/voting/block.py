@@ -1,7 +1,5 @@
 """The chosen local classifiers of a `LocalVotingClassifier`, as a block of features."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

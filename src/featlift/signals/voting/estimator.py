@@ -1,7 +1,5 @@
 """`LocalVotingClassifier`: a few local classifiers, chosen on the training data, decide together."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Choose and weigh the local classifiers that decide each binary subproblem."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What is tested together: one subject's trials, or all subjects where the label belongs to them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -179,7 +177,7 @@ def _require_enough(
     require(counts.min() >= _LEAST_UNITS, f"{few} Each condition needs {_LEAST_UNITS} or more.")
     sizes, seconds = np.bincount(blocks), np.bincount(blocks[codes == 1])
     # Where the conditions are equally common, swapping them gives the same statistic.
-    ways = math.prod(map(math.comb, sizes.tolist(), seconds.tolist())) // (
+    ways = math.prod(map(math.comb, sizes.tolist(), seconds.tolist(), strict=True)) // (
         1 + (sizes == 2 * seconds).all().item()
     )
     if ways < 1 / alpha:

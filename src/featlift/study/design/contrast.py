@@ -3,8 +3,6 @@
 By the Frisch-Waugh-Lovell theorem, regressing on it gives the conditions' difference, adjusted for both.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Arrays, MNE epochs and files, one or several, as named recordings."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """All of a study's trials in one array, each with its condition, subject and block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -4,8 +4,6 @@ The statistics of the subjects that agree are summed without the largest, which 
 That is no more than the sum over all subjects but one, which the flips bound.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.study.inference.findings import Significant, peak_signs

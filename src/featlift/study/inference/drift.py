@@ -11,8 +11,6 @@ measured within the conditions, on each channel's Haar coefficients, in three wa
 - There too, each trial's score along that pattern is compared with the next trial's.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From significant windows to signed findings, and from those to intervals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Flipping the signs of residuals (the wild bootstrap; Wu 1986) leaves each unit i
 labels would not, and takes a difference in noise for a difference in means.
 """
 
-from __future__ import annotations
-
 import zlib
 from dataclasses import dataclass
 

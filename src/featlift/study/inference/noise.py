@@ -5,8 +5,6 @@ hypothesis their common mean is estimated with weights inverse to those, so a qu
 share in the noise of the other's mean.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

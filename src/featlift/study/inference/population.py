@@ -4,8 +4,6 @@ Each node of the pyramid is tested, with the largest statistic of each flip as t
 estimate a variance badly, so it is partly pooled over the node's level, as in a pseudo-t statistic.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -6,8 +6,6 @@ is the sum of label times score, y' H y less its diagonal, over its standard dev
 is, so all flips of many classifiers are one matrix product. The correction is Westfall and Young's (1993).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Let local classifiers (Jakuczun, "Classifying Signals With Local Classifiers") vote on held-out trials."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

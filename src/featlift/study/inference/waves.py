@@ -1,7 +1,5 @@
 """The conditions' averages and their difference, with standard errors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Where the local classifiers read: windows of the pyramid of averages, without its coarse values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,7 +46,7 @@ class Windows:
     def level_nodes(self) -> list[slice]:
         """The nodes of each level, from the samples up."""
         starts = level_starts(self.length, self.levels).tolist()
-        return list(map(slice, starts, starts[1:]))
+        return list(map(slice, starts, starts[1:], strict=False))
 
     @cached_property
     def node_levels(self) -> np.ndarray:

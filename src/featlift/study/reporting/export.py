@@ -1,7 +1,5 @@
 """A result's frames as CSV files that stand on their own."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """A study's plots, each on given axes. The averages, times and votes are Jakuczun's Figures 5 to 7."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Times, amplitudes and p-values as people write them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """The study's HTML page."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The part of a result that a plot or a section of the page is about: one subject, or all together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A study in plain words, for the terminal and the page."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

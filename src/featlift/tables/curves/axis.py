@@ -1,7 +1,5 @@
 """The axes of curves and pairs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Such a band allows for what the penalty has smoothed away, so it holds its share
 along it (Nychka 1988).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.tables.curves.bases import Kind

@@ -4,8 +4,6 @@ They are the eigenfunctions of a Matern covariance on the knots, so a ridge on t
 (Rasmussen and Williams 2006).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import IntEnum
 

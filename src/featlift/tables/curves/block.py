@@ -1,7 +1,5 @@
 """Fitted curves and pairs: tables of values, between which a row's score is interpolated."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -42,7 +40,7 @@ class CurveBlock(TableBlock):
     @cached_property
     def tables(self) -> list[Table]:
         values, errors = (np.split(cells, self._layout.starts[1:-1]) for cells in (self.weights, self.errors))
-        return list(map(Table, self.axes, values, errors, self.spreads.tolist()))
+        return list(map(Table, self.axes, values, errors, self.spreads.tolist(), strict=True))
 
     @cached_property
     def leading(self) -> list[Table]:

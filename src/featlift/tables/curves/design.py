@@ -1,7 +1,5 @@
 """The features that curves and pairs are fitted on: each shape of each basis, after a constant."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -123,7 +121,7 @@ class Design:
     @cached_property
     def _shapes(self) -> sparse.csr_array:
         blocks = [sparse.eye_array(len(own)) if own.vectors is None else own.vectors for own in self.bases]
-        return sparse.csr_array(sparse.block_diag(blocks))
+        return sparse.block_diag(list(map(sparse.coo_array, blocks)), "csr")
 
     @cached_property
     def _transposed(self) -> tuple[sparse.csc_array, sparse.csc_array]:

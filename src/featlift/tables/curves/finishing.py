@@ -1,7 +1,5 @@
 """From coefficients to `Table`s: with no more knots than they need, and lines that go on where earned."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -3,8 +3,6 @@
 Curves come first, then their jumps, then the pairs. Each stage refits everything under the real loss.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

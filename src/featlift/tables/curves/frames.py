@@ -1,7 +1,5 @@
 """A model's curves and pairs as frames in the columns' own terms. With the bias, they are the whole model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -3,8 +3,6 @@
 It is exact among the features that matter most, and diagonal for the rest. Each class has a block of its own.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

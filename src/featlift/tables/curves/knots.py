@@ -1,7 +1,5 @@
 """Where a curve may bend: knots that follow both the ranks of a column and its values."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.tables.rounding import roundest_of

@@ -6,8 +6,6 @@ Each Newton step is projected onto the ones that it breaks (Kelley's cutting pla
 squares on the dual.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

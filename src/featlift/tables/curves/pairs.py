@@ -4,8 +4,6 @@ All pairs are ranked at once by a score test on the residuals, as in FAST (Lou e
 shapes. The leading ones then go through forward selection, where each must pay for the number of pairs tried.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.tables.curves.posterior import Posterior

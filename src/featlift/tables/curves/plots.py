@@ -1,7 +1,5 @@
 """A panel for each curve and each pair, drawn from the frames of `effect_curve` and `pair_effect`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

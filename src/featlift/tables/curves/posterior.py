@@ -5,8 +5,6 @@ has a variance of its own, which is drawn towards that of its kind. The noise th
 against is Huber and White's sandwich estimate, so heavy tails, weights and groups are not taken for signal.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Leave flat what the rows give no evidence for."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import chdtrc
 

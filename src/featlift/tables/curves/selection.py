@@ -4,8 +4,6 @@ Under a quadratic loss, with all present coefficients free to adjust, that evide
 candidate needs a fit of its own, and one that only repeats the model, or another candidate, gains nothing.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

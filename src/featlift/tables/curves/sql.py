@@ -1,7 +1,5 @@
 """A curve or a pair in SQL: a CASE over its stretches, with the table's own numbers in it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

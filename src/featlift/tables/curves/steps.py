@@ -4,8 +4,6 @@ Residuals on the two sides of each edge of a column's bins are compared, over se
 contrasts go through forward selection.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.sparse import csr_array
 

@@ -1,7 +1,5 @@
 """The shapes that a pair is a sum of: products of a shape on each of its two axes (Wood 2006)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

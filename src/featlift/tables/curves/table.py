@@ -1,7 +1,5 @@
 """One curve or one pair."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,10 +1,9 @@
 """What the table estimators share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from inspect import cleandoc
 from typing import Any, Self
 
 import numpy as np
@@ -87,7 +86,7 @@ class TableEstimator(ReadableTableEstimator):
     def __init_subclass__(cls, **settings: Any) -> None:
         super().__init_subclass__(**settings)
         for name, text in _SHARED_DOCS.items():
-            cls.__doc__ = cls.__doc__ and cls.__doc__.replace(f"%({name})s", text)
+            cls.__doc__ = cls.__doc__ and cls.__doc__.replace(f"%({name})s", cleandoc(text))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

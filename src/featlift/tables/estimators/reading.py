@@ -1,7 +1,5 @@
 """The ways to read a fitted table model, which all the table estimators share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`SupportFeatureRegressor`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real

@@ -4,8 +4,6 @@ A value's bin is 1 plus the number of its column's edges below it. Categories ar
 frequency, so each common one has a bin, and the rest share the last.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.jit import compiled

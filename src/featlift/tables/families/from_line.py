@@ -1,7 +1,5 @@
 """Families that fit what a straight line leaves, as the second step of boosting from a linear model."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace

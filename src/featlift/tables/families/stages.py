@@ -1,7 +1,5 @@
 """The families of the default table model, in the stages in which they are fitted."""
 
-from __future__ import annotations
-
 from featlift.losses.classes import Logistic, LogLoss, Softmax
 from featlift.losses.cox import Cox
 from featlift.losses.squared import Squared

@@ -1,7 +1,5 @@
 """A few rules, each a product of conditions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, repeat
@@ -65,7 +63,7 @@ class RuleBlock(TableBlock):
         importances = (self.spreads * weight_sizes(self.weights)).tolist()
         names, families = self.feature_names(encoder), map(_family, self.rules)
         counts = (own or repeat(None) for own in (self.rows, self.events))
-        return list(map(Term, names, families, importances, self.weights, *counts))
+        return list(map(Term, names, families, importances, self.weights, *counts, strict=False))
 
     def notes(self, encoder: TableEncoder) -> list[str]:
         return rule_notes(self.rules, encoder)

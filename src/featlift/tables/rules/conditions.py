@@ -1,10 +1,7 @@
 """A condition on one column, as a number for each row. A rule is a product of these."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -79,7 +76,7 @@ class Condition:
         require((np.diff(self.values) > 0).all() and self.part in ("", *CALENDAR), message)
 
 
-Conditions: TypeAlias = tuple[Condition, ...]
+Conditions = tuple[Condition, ...]
 
 
 class Products:

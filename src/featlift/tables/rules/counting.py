@@ -1,7 +1,5 @@
 """Count the training rows and events that each rule rests on. The fit saw only a sample, or no copies."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from operator import add

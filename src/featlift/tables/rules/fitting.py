@@ -6,8 +6,6 @@ there than a few rows can prove rule by rule. The rules then imitate that model:
 and Shavlik (1996).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Every condition that the search may use, and the rows binned so as to scan them all at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import log

@@ -1,7 +1,5 @@
 """Let rows that a search did not see say how many of its rules are earned: cross-validation (Stone 1974)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

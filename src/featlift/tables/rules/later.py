@@ -1,7 +1,5 @@
 """With a time column, the latest rows judge each rule again: what held once need not hold still."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

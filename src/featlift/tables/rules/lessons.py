@@ -1,7 +1,5 @@
 """What rules are fitted to: the labels, or by distillation the default model's far less noisy answers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple

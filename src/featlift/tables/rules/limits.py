@@ -1,7 +1,5 @@
 """Which rules may be in a model at all: by their form, and by the rows that they rest on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The conditions that the search may put on one column: its cuts and ramps, its categories, and its gaps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from math import comb, log

@@ -1,7 +1,5 @@
 """How much a loss says: the noise that turns it into nats, and Huber's (1964) loss against wild targets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

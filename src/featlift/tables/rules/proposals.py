@@ -1,9 +1,6 @@
 """Rules worth a close look: the present ones with a condition more, or with one changed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +8,6 @@ from featlift.tables.rules.grid import Grid, Rule
 from featlift.tables.rules.limits import Form
 from featlift.tables.rules.lines import Choice
 from featlift.tables.rules.scan import Hurdles, scan
-
-Item = TypeVar("Item")
 
 _PARENTS, _LINES = 20, 48
 _FINDS, _FINDS_PER_PARENT = 32, 4
@@ -71,7 +66,7 @@ class Proposer:
                 tweaks += [rest, *(joined(rest, other) for other in others)]
         return tweaks
 
-    def _shuffled(self, items: list[Item]) -> list[Item]:
+    def _shuffled[Item](self, items: list[Item]) -> list[Item]:
         return [items[place] for place in self.rng.permutation(len(items))]
 
 

@@ -1,7 +1,5 @@
 """The best condition on every column to multiply a rule by, from histograms of the residuals."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Each round takes some proposals, estimates from the loss's curvature what adding
 would gain, and makes the best moves that a refit confirms.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache, partial
 

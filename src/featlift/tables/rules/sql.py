@@ -1,7 +1,5 @@
 """A rule's value in SQL."""
 
-from __future__ import annotations
-
 from featlift.tables.rules.conditions import GAP_CODE, Condition, Conditions
 from featlift.tables.sql.columns import SqlColumns
 from featlift.tables.sql.text import Sql, any_of, greatest, indicator, number

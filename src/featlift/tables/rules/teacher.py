@@ -1,7 +1,5 @@
 """The larger model that rules may imitate, if held-out rows show that it has learned something."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From chosen rules to the printed model: straight lines let go on, and weights fitted and rounded."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Rules in words, with the notes that make those exact for any row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -4,8 +4,6 @@ Every value has a text. In training, spellings with the `same_value` are merged.
 category that has its text or, failing that, the only one with its `near_value`: "2.0" is 2, and "m" is "M".
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """One column of a table, as it was decided in training: its kind, spelling, unit and categories."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """A table as it comes, turned into one float matrix with a column for each of its own."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -128,7 +126,7 @@ class TableEncoder:
         places = slice(None) if plain.all() else np.flatnonzero(plain)
         try:
             inputs[:, places] = table.iloc[:, places] if isinstance(table, pd.DataFrame) else table[:, places]
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return np.zeros_like(plain)
         return plain
 

@@ -1,9 +1,7 @@
 """Tables as they are given: of any library, in blocks, or from a file's reader."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,7 @@ from featlift.errors import InputError, listed, require
 from featlift.shuffles import require_fixed_order
 from featlift.tables.schema.columns import Column
 
-Table: TypeAlias = pd.DataFrame | np.ndarray
+type Table = pd.DataFrame | np.ndarray
 
 _DECLARED = "featlift"
 
@@ -26,7 +24,8 @@ def as_table(X: Any) -> Table:
     require_fixed_order(X, "X")
     if isinstance(X, np.ndarray) and X.dtype.names:  # As SciPy reads ARFF.
         X = pd.DataFrame(X)
-    table = X if isinstance(X, Table) and not isinstance(X, np.ma.MaskedArray | np.matrix) else _converted(X)
+    is_plain = isinstance(X, pd.DataFrame | np.ndarray) and not isinstance(X, np.ma.MaskedArray | np.matrix)
+    table = X if is_plain else _converted(X)
     require(
         table.ndim == 2,
         f"Expected a 2D table, got {table.ndim} dimension(s). Reshape your data: a row per case.",

@@ -5,8 +5,6 @@ No test of the values alone parts patients from postcodes. So the fewer rows a v
 evidence is needed: of the column's name, or of how its values are spelled and repeated.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -3,8 +3,6 @@
 Reading the column then points at any cell that does not fit, so one stray word never changes a kind.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from typing import Any

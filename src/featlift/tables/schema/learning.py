@@ -1,7 +1,5 @@
 """The first step of every table fit: decide the columns, encode the rows, and keep people's names out."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a column's name says of it: that it numbers rows, identifies people, or is a real category."""
 
-from __future__ import annotations
-
 import re
 
 _NUMBER = "(id|no|nr|num|number|code|key|name|ref)"

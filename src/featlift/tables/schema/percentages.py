@@ -3,8 +3,6 @@
 The readings differ by a factor of 100, so a factor of 10 from the training values' median parts them.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.errors import warn

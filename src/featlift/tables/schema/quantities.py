@@ -72,7 +72,7 @@ def _from_values(column: Column, cells: Any, usual: np.ndarray | None) -> np.nda
         values = _converted(column, cells)
     except InputError:
         raise
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise _first_fault(column, cells) from None
     return percentages.from_bare_numbers(column.name, values, usual) if column.unit == "%" else values
 
@@ -118,7 +118,7 @@ def _first_fault(column: Column, cells: Any) -> InputError:
     for row, cell in enumerate(cells):
         try:
             _converted(column, np.fromiter([cell], dtype=object))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return CellError.of(column.name, row, f"{cell!r:.60} is not {_NOUNS[column.kind]}")
     return InputError(f"Column {column.name!r} holds {cells.dtype}, but it must hold only {column.kind}s.")
 

@@ -3,8 +3,6 @@
 Parsers take text whose gaps are null, and leave NaN or NaT wherever a cell has no single reading.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

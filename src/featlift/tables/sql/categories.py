@@ -4,8 +4,6 @@ The codebook is asked about the likely spellings of each category and of a gap, 
 their lower case where that decides, and as they stand where it does not. Codes also match as numbers.
 """
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from string import ascii_lowercase, ascii_uppercase

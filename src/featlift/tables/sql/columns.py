@@ -1,7 +1,5 @@
 """What a block builds its SQL from: a table's columns as `TableEncoder` reads them, each by its place."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import numpy as np

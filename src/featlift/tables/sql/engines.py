@@ -1,7 +1,5 @@
 """How a database turns its cells into the numbers that `Column.encode` gives. Only this differs by engine."""
 
-from __future__ import annotations
-
 from featlift.tables.schema.columns import Column
 from featlift.tables.schema.spelling import DAY_FIRST, TRUTH
 from featlift.tables.sql.text import Sql, case, literal, number

@@ -1,7 +1,5 @@
 """A query as nested subqueries, each of which adds named columns to the one inside it."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence

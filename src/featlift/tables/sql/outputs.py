@@ -1,7 +1,5 @@
 """From a model's scores to the columns of `featlift predict`, in SQL."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Integral
 

@@ -3,15 +3,12 @@
 Users' text enters a query only through `literal` and `identifier`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 from featlift.errors import import_extra
 from featlift.parallel import slices
 
-Sql: TypeAlias = str
+type Sql = str
 
 # Engines limit the depth of an expression, and the number of a function's arguments.
 _LONGEST_CHAIN = 120

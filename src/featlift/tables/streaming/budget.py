@@ -1,7 +1,5 @@
 """How much of a table a fit can hold within a memory budget."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ No graph is optimised. Dask would optimise X and y apart, and so shuffle each by
 they share their steps, and each pass takes both from one run of those.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -64,7 +62,7 @@ def lined_up(X: Any, tables: list[Any], vectors: dict[str, Any]) -> tuple[list[l
             return _cut_again(lazy[name], np.cumsum([0, *lazy_lengths[name]]), starts, name)
         return np.split(as_vector(vector, starts[-1], name), starts[1:-1])
 
-    return list(map(pieces_of, vectors, vectors.values())), starts, is_fixed
+    return list(map(pieces_of, vectors, vectors.values(), strict=True)), starts, is_fixed
 
 
 def _is_sorted_by_key(table: Any) -> bool:

@@ -1,7 +1,5 @@
 """Dask frames and arrays. Workers read the partitions; only a sample and sums come back."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -16,7 +14,7 @@ from featlift.model.model import Model
 from featlift.parallel import slices, using_threads
 from featlift.shuffles import shuffles_in
 from featlift.tables.streaming.dask_partitions import delayed_parts, lined_up, partitions
-from featlift.tables.streaming.sources import Part, Result, folded
+from featlift.tables.streaming.sources import Part, folded
 
 _FAN_IN = 8
 _UNORDERED = (
@@ -43,7 +41,7 @@ class DaskSource:
     def head(self) -> Part:
         return self.parts[0][:1000].compute()
 
-    def reduce(
+    def reduce[Result](
         self,
         function: Callable[[Part], Result],
         combine: Callable[[Result, Result], Result],
@@ -58,11 +56,11 @@ class DaskSource:
         return results[0].compute()
 
 
-def _call(function: Callable[..., Result], *arguments: Any) -> Result:
+def _call[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     return function(*arguments)
 
 
-def _over_pieces(
+def _over_pieces[Result](
     function: Callable[[Part], Result],
     combine: Callable[[Result, Result], Result],
     n_outputs: int,

@@ -4,8 +4,6 @@ A family takes a Newton step whose gradient comes from every row and whose curva
 sample. The gradient is a sum over rows, so files, GPUs and Dask workers all compute it alike.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -95,7 +93,7 @@ class Stream:
 
 
 def _added(first: list[Totals], second: list[Totals]) -> list[Totals]:
-    return list(map(add, first, second))
+    return list(map(add, first, second, strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,6 @@ Each row's key is a hash of its number. The sample is the rows with the lowest k
 the lowest few of each class, so that no rare class is lost.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace

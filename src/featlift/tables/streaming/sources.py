@@ -1,10 +1,8 @@
 """Where rows come from. A source applies a function to each part of its rows, and combines the results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,8 +11,6 @@ from featlift.parallel import slices
 from featlift.progress import advance
 from featlift.tables.schema.frames import Table, as_table, labels_of, require_same_columns, rows_of
 from featlift.training.labels import as_vector, block_weights, with_exposures
-
-Result = TypeVar("Result")
 
 _CELLS_AT_ONCE = 2**20
 
@@ -67,7 +63,7 @@ def row_blocks(table: Table, n_outputs: int = 1) -> list[slice]:
     return slices(len(table), max(1024, _CELLS_AT_ONCE // max(table.shape[1], 4 * n_outputs)))
 
 
-def folded(combine: Callable[[Result, Result], Result], results: Iterator[Result]) -> Result:
+def folded[Result](combine: Callable[[Result, Result], Result], results: Iterator[Result]) -> Result:
     """Unlike `functools.reduce`, it lets go of the last two results while the next is made."""
     total = next(results)
     for result in results:
@@ -84,7 +80,7 @@ class Source(Protocol):
     def head(self) -> Part:
         """Some of the first rows."""
 
-    def reduce(
+    def reduce[Result](
         self,
         function: Callable[[Part], Result],
         combine: Callable[[Result, Result], Result],
@@ -130,7 +126,7 @@ class LocalSource:
             return next(part.pieces())
         raise InputError("The table has no rows.")
 
-    def reduce(
+    def reduce[Result](
         self,
         function: Callable[[Part], Result],
         combine: Callable[[Result, Result], Result],

@@ -1,7 +1,5 @@
 """Each column's whole effect as a row of a frame: its importance, its direction, and its size."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The summary of a default table model, or of one of curves and pairs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from featlift.model import words

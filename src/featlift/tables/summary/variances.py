@@ -4,8 +4,6 @@ This is the functional analysis of variance of Sobol (1993), over the background
 interactions is estimated as by Jansen (1999): from how much the rest of the score moves when it is redrawn.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 

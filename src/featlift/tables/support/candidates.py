@@ -1,7 +1,5 @@
 """Each family's candidate features, measured, before any is selected."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The paper's algorithm as a scikit-learn transformer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The fitted features, one record for each of the paper's families."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The directions to project on."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """The paper's three tests of a feature: coverage, mutual information and class probability."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import entr
 from scipy.stats import rankdata

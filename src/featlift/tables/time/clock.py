@@ -1,7 +1,5 @@
 """The columns that are time in disguise."""
 
-from __future__ import annotations
-
 import numpy as np
 
 _SAMPLED_ROWS = 3000

@@ -1,7 +1,5 @@
 """Curves and pairs for later rows. The time's own curve is the level, and gains knots that carry it on."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

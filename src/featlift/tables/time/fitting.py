@@ -5,8 +5,6 @@ and the families fit what it leaves. Their shares come from a fit on the earlier
 latest.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

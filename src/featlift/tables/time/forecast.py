@@ -4,8 +4,6 @@ Each forecaster is a line through the past, whose older points count less. It is
 weighed by how well it foresaw what came after them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A model's level over time, and the ramps that carry it forward."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

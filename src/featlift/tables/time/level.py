@@ -1,7 +1,5 @@
 """The level over time and its cycles. Fitted beside a linear model, they take what no column explains."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 Signals here are of one length, with no padding. This is what a GPU runs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

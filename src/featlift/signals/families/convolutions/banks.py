@@ -5,8 +5,6 @@ It averages the trace over `width` samples at every `step`, which gives its *lev
 whole numbers, laid on the level `scale` samples apart, and its *response* is their weighted sum.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The pooled features of all banks, as a block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Random dilated convolutions, pooled as in MiniRocket and Hydra (Dempster, Schmidt and Webb 2021, 2023)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from featlift.signals.families.convolutions.banks import draw_banks

@@ -1,7 +1,5 @@
 """The compiled loops that slide and pool. `arrays.py` says the same in array operations."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

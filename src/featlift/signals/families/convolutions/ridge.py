@@ -3,8 +3,6 @@
 Where a pattern may lie anywhere, the parts only add noise; where its place matters, they hold the answer.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -4,8 +4,6 @@ A share of time is a sum over positions, and so is a root less its mean u, since
 (m - u^2) / (sqrt(m) + u). A peak belongs to the first position that reaches it.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Pass the shares of positions on to samples and channels."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.signals.families.convolutions.banks import TAPS, steps_of

@@ -5,8 +5,6 @@ That keeps the inner products between signals, and so the ridge, nearly as they 
 unfold onto the features.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

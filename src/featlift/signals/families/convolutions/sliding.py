@@ -1,7 +1,5 @@
 """Run the compiled loops over many signals, on all threads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Pooled features in words, and as curves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The discriminative lifting's local classifiers (Jakuczun) on learned spatial filters, as a block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

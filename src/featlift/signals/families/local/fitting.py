@@ -1,7 +1,5 @@
 """Learn spatial filters, and the local classifiers of the discriminative lifting (Jakuczun) on them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Features that are tied to one place on the axis: the means of short windows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Self
 

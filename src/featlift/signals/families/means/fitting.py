@@ -1,7 +1,5 @@
 """Ridge regression (Hoerl and Kennard 1970) on the means of short windows, and on their slopes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -5,8 +5,6 @@ spatial dimensions (as block-Toeplitz LDA does; Sosulski and Tangermann 2022). T
 denoised by Wiener gains over sources (as in xDAWN; Rivet et al. 2009), frequencies and times.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Steps on quantiles, and products of two steps, as a block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ QUANT (Dempster, Schmidt and Webb 2024) gives its quantiles to extremely randomi
 drawn more often where they go with the target, alone and in pairs, do the same work as explicit features.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

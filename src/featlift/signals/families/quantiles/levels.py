@@ -2,8 +2,6 @@
 Schmidt and Webb 2024).
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

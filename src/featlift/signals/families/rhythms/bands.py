@@ -1,7 +1,5 @@
 """A band of frequencies with its spatial filters, and the logarithm of their power and coupling in it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The power and coupling of sources in some bands, as a block."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

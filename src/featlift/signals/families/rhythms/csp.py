@@ -4,8 +4,6 @@ They are the sources whose power in a band goes most with the target: the eigenv
 covariance, with each signal weighted by its target's deviation from the mean.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

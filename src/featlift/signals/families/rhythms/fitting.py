@@ -1,7 +1,5 @@
 """Filter-bank common spatial patterns (Ang et al. 2008), in the bands that a screen picks for each output."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

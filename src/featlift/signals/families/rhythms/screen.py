@@ -4,8 +4,6 @@ The evidence is the inner product between what different folds say that covarian
 average where there is none (Chen and Qin 2010, on blocks of rows). It needs no matrix for each signal.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -130,7 +128,7 @@ def _band_edges(cells: int) -> tuple[np.ndarray, np.ndarray]:
 def _fold_grams(cells: np.ndarray, weights: np.ndarray, rows: np.ndarray, average: np.ndarray) -> np.ndarray:
     """(bands, folds, folds) inner products of the folds' weighted covariances, in `_band_edges`' order."""
     sums = np.empty((len(cells), len(rows) - 1, average.shape[1]), np.float32)
-    for fold, part in enumerate(map(slice, rows[:-1], rows[1:])):
+    for fold, part in enumerate(map(slice, rows[:-1], rows[1:], strict=True)):
         weighted = cells[:, part] * weights[part, None, None]
         np.subtract(_products(weighted, cells[:, part]), weights[part].sum() * average, out=sums[:, fold])
     grams = []

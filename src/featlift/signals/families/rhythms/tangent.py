@@ -3,8 +3,6 @@
 It suits differences that are spread thinly over many sources, where a few spatial filters would miss most.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A spectrum's values with the products of a few of its components, as a block."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ A view is the spectrum, as it is or standardised, or its first or second derivat
 (1964). Each gets a linear ridge, and one that adds the products of its leading principal components.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

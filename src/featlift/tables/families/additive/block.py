@@ -1,7 +1,5 @@
 """Fitted columns and windows: the additive part of a table model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -61,7 +59,7 @@ class AdditiveBlock(TableBlock):
     def terms(self, encoder: TableEncoder) -> list[Term]:
         families = np.where(self.codes == WINDOW, "windows", "columns").tolist()
         importances = (weight_sizes(self.weights) * self.spreads).tolist()
-        return list(map(Term, self.feature_names(encoder), families, importances, self.weights))
+        return list(map(Term, self.feature_names(encoder), families, importances, self.weights, strict=True))
 
     def attributions(self, inputs: np.ndarray, encoder: TableEncoder) -> Attributions:
         means = self.fills if encoder.background is None else self.features(encoder.background).mean(axis=0)
@@ -88,7 +86,7 @@ class AdditiveBlock(TableBlock):
                 return columns.ramp(columns.value(place), low, high, fill)
             return indicator(columns.is_missing(place) if code == GAP else columns.is_among(place, [code]))
 
-        features = map(feature, self.columns, self.codes, self.lows, self.highs, self.fills)
+        features = map(feature, self.columns, self.codes, self.lows, self.highs, self.fills, strict=True)
         return columns.weighted(list(features), self.weights)
 
     def check(self, encoder: TableEncoder) -> None:

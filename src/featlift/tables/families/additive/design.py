@@ -1,7 +1,5 @@
 """The features of an additive model, laid out and scaled for a ridge."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

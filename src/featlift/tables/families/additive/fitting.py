@@ -1,7 +1,5 @@
 """An additive model: ridge regression on columns and their linear splines (Hastie and Tibshirani 1986)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +39,7 @@ class Additive(Correction):
 
 def is_handful(training: TableTraining) -> bool:
     """Whether leaving a row out takes away so much of its class that held-out scores point the wrong way."""
-    return len(training) < _HANDFUL or np.bincount(training.targets.codes).max() < _LEAST_CLASS_ROWS
+    return len(training) < _HANDFUL or int(np.bincount(training.targets.codes).max()) < _LEAST_CLASS_ROWS
 
 
 def fit_handful(training: TableTraining) -> Candidate:

@@ -1,7 +1,5 @@
 """A table's numbers as they are, with indicators of categories and gaps: the features of a straight line."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A weight for each of very many categories, or for each weekday, month or hour of a date."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

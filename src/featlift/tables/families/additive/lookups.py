@@ -4,8 +4,6 @@ Other families see only a column's commonest categories, and dates only as a lin
 are fitted last, to what the others left over.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,7 +75,7 @@ def _leave_out(
     totals = _sums(places, derivatives, count + 1)
     if groups is not None:
         cells = np.unique(groups * (count + 1) + places, return_inverse=True)[1]
-        derivatives = _sums(cells, derivatives, cells.max() + 1)[cells]
+        derivatives = _sums(cells, derivatives, int(cells.max()) + 1)[cells]
     return totals[:count], (totals[places] - derivatives) * (places < count)[:, None]
 
 

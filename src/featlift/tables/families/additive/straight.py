@@ -4,8 +4,6 @@ It is fitted by iteratively reweighted ridge regression, whose leave-one-out sco
 size.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Choose a kernel's width and penalty on a few rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache

@@ -1,7 +1,5 @@
 """Kernels on a set of centres, as a basis for the Nystroem ridge."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Fitted kernels: exp(-distance) from each of many centres."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Centres that are no one's row: each is the mean of a group of neighbours, and groups do not overlap."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.jit import compiled

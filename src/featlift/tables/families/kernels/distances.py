@@ -5,8 +5,6 @@ is exp(-distance). Centres are stored (coordinates, centres), so that the loops 
 a matrix product, these loops give a row the same bits whatever rows come with it.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

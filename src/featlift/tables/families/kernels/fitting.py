@@ -1,7 +1,5 @@
 """Kernel ridge regression on Nystroem centres, with the width and penalty that a few rows chose."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain

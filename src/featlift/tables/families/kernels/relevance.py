@@ -1,7 +1,5 @@
 """Let a kernel look harder at the columns that matter."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from featlift.linear.ridge.held_out import rescaled_error

@@ -1,7 +1,5 @@
 """The fitted families: projections, and windows on a projection."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

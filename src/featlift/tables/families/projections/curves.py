@@ -1,7 +1,5 @@
 """A score that is a sum of curves along directions, and the tuning of those directions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

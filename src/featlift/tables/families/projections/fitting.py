@@ -1,7 +1,5 @@
 """Projection pursuit (Friedman and Stuetzle 1981): the families "projections" and "clusters"."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 

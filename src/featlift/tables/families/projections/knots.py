@@ -1,7 +1,5 @@
 """Soft windows along a line or around a circle."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

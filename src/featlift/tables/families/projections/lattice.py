@@ -5,8 +5,6 @@ rows of one class then satisfy one linear equation modulo the prime, which elimi
 repeated on random rows, so that some try meets no wrong label.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

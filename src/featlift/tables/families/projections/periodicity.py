@@ -4,8 +4,6 @@ Waves are sought in what a linear fit leaves. One counts only if it explains a g
 on rows that the search never saw, so ordinary tables end here.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

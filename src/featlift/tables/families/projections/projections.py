@@ -1,7 +1,5 @@
 """Weighted sums of a table's columns, in the columns' own units."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

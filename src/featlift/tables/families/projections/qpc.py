@@ -6,8 +6,6 @@ where a_ij is 1 / (rows in i's class) for a pair of one class, and -1 / (other r
 Projections are spread over a grid, so a step costs time in proportion to the rows, not their pairs.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 _SHARPNESS = 3.0

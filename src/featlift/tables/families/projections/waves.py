@@ -5,8 +5,6 @@ A target that is periodic along one direction has a peak in its spectrum, the su
 wide, and the spectrum is noise elsewhere. So many starts are tried, and the best of them climb.
 """
 
-from __future__ import annotations
-
 from math import comb
 
 import numpy as np

@@ -9,8 +9,6 @@ Conditions come from a table of sets with a line for each column and bin: the ro
 The line of bin 0 holds just the gaps, and a column's last line is empty.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fitted boxes. They stay trees, so that scoring a row visits only the boxes that hold it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache, cached_property
 

@@ -4,8 +4,6 @@ Rows are drawn by the size of their derivatives and weighted back, as in minimal
 (Ibragimov and Gusev 2019).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any

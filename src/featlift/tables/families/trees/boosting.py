@@ -1,7 +1,5 @@
 """The inner loop of gradient boosting (Friedman 2001), with Newton steps in the leaves."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Each leaf as a box: for each column on its path, the bins that lead to it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Boxes from gradient boosting (Friedman 2001)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 

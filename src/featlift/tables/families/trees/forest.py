@@ -1,7 +1,5 @@
 """Boxes from a random forest (Breiman 2001), whose mistakes differ from those of boosting."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -7,8 +7,6 @@ A tree is three arrays over its nodes, breadth first. A row at node i moves to `
 bin in `columns[i]` is set in the bits of `masks[i]`, and else to `children[i]`. A leaf is its own child.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

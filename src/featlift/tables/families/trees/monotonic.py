@@ -1,7 +1,5 @@
 """Make one tree's leaves keep monotonic constraints, by bounds that pass down from each constrained split."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Refit the leaves of boosted trees to rows that they were not grown on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

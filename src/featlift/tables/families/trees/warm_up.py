@@ -1,7 +1,5 @@
 """Compile the trees' loops on made-up rows, so that other processes can do it while a first fit starts."""
 
-from __future__ import annotations
-
 import gc
 import sys
 
