@@ -91,10 +91,11 @@ print(time.perf_counter() - start)
 """
 
 
-def run(*command: str) -> dict[str, float]:
+def run(*command: str, **variables: str) -> dict[str, float]:
     """Run a process. This one holds no data, as a child's peak memory starts from its parent's."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
+    silent = subprocess.DEVNULL
+    process = subprocess.Popen(command, stdout=silent, stderr=silent, env=ENVIRONMENT | variables)
     _, status, used = os.wait4(process.pid, 0)
     assert status == 0, command
     seconds = time.perf_counter() - start
@@ -124,7 +125,10 @@ def cold_start(data: Path) -> pd.DataFrame:
         "featlift explain --row 0": (*FEATLIFT, "explain", "model", "ten.csv", "--row", "0"),
     }
     rounds = [{name: run(*command)["seconds"] for name, command in commands.items()} for _ in range(6)]
-    return pd.DataFrame(rounds[1:]).median().to_frame("seconds")
+    seconds = pd.DataFrame(rounds[1:]).median()
+    firsts = [run(*fit, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir="."))["seconds"] for _ in range(3)]
+    seconds["featlift fit, the first after installing"] = pd.Series(firsts).median()
+    return seconds.to_frame("seconds")
 
 
 def own_seconds(script: str, *arguments: str) -> float:

@@ -42,15 +42,9 @@ def prepared(model: Any, is_scaled: bool = True) -> Any:
     return make_pipeline(columns, model)
 
 
-def _svc_search(svc: Any, X: pd.DataFrame) -> Any:
+def _svc_search(X: pd.DataFrame) -> Any:
     grid = {"C": [0.1, 1, 10, 100], "gamma": [factor / X.shape[1] for factor in (0.03, 0.1, 0.3, 1, 3)]}
-    return prepared(GridSearchCV(svc, grid, cv=3, n_jobs=THREADS))
-
-
-def _intelex_search(X: pd.DataFrame) -> Any:
-    from sklearnex.svm import SVC as IntelSVC
-
-    return _svc_search(IntelSVC(), X)
+    return prepared(GridSearchCV(SVC(), grid, cv=3, n_jobs=THREADS))
 
 
 def _catboost(X: pd.DataFrame) -> Any:
@@ -80,7 +74,6 @@ CLASSIFIERS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "lightgbm": _lightgbm,
     "lightgbm_penalised": lambda X: _lightgbm(X, reg_lambda=1.0),
     "rf": lambda X: prepared(RandomForestClassifier(300, n_jobs=THREADS, random_state=0)),
-    "svc_tuned": lambda X: _svc_search(SVC(), X),
-    "svc_intelex": _intelex_search,
+    "svc_tuned": _svc_search,
     "ebm": _ebm,
 }

@@ -16,7 +16,7 @@ from benchmarks.harness import geometric_mean, markdown, timed
 from benchmarks.table_data import protocol, table_paths
 from benchmarks.table_peers import CLASSIFIERS, THREADS, as_peer_likes
 
-TABLES = """german_credit segment splice sick spambase wine_quality_white phoneme optdigits satimage
+TABLES = """german_credit segment sick spambase wine_quality_white phoneme optdigits satimage
 mammography magic bank_marketing adult shuttle""".split()  # noqa: SIM905
 
 
