@@ -85,7 +85,7 @@ class TableTraining(Training):
         ordered = ordered.copy() if np.shares_memory(ordered, inputs) else ordered
         thread_map(lambda part: ordered[part].sort(), slices(len(ordered), 1 + 2**17 // len(inputs)))
         edges = find_edges(ordered, encoder.levels)
-        parts = slices(len(inputs), 1 + 2**16 // len(ordered))
+        parts = slices(len(inputs), max(256, 2**16 // len(ordered)))
         codes = np.vstack(thread_map(lambda part: find_bins(inputs[part], edges), parts))
         order, column_order = _content_order(inputs, codes, targets)
         shuffle, folds = _deal_folds(targets[order], np.random.default_rng(settings.seed))

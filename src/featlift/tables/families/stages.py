@@ -20,8 +20,8 @@ STAGES: list[list[Family]] = [
         Kernels(power=1, losses=(LogLoss,), most_rows=1000),  # Elsewhere, trees do all that ranks can.
         Additive(),
         Directions(),
-        Boosting(losses=(Logistic,), rate=0.13, least_gain=0.004),
-        Boosting(losses=(Softmax,), rate=0.2, least_gain=0.004),
+        Boosting(losses=(Logistic,), rate=0.13, least_gain=0.004, sampled_share=1 / 6),
+        Boosting(losses=(Softmax,), rate=0.2, least_gain=0.004, sampled_share=1 / 6),
         # A number says more than a class does, so its trees can choose among more columns.
         Boosting(losses=(Squared,), depth=8, boldness=5 / 3),
         Boosting(

@@ -7,7 +7,7 @@ from featlift.tables.families.kernels.bandwidth import Bandwidth, search_bandwid
 from featlift.tables.training import TableTraining
 
 _ROUNDS = 2
-_LEAST_GAIN, _LEAST_GAIN_ON_CLASSES = 0.02, 0.08
+_LEAST_GAIN, _LEAST_GAIN_ON_CLASSES = 0.02, 0.03
 _FLOOR = 0.02
 _SLOPE_CELLS = 2**21
 _JUDGING_ROWS = 1500

@@ -4,7 +4,7 @@ Rows are drawn by the size of their derivatives and weighted back, as in minimal
 (Ibragimov and Gusev 2019).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Any
 
@@ -22,9 +22,11 @@ _ROWS_PER_STRETCH = 40_000
 # Every row's size is raised by this share of the mean, so that none stands for very many.
 _LEAST_SIZE = 0.05
 # A sample holds this many times the effective number of rows, within bounds that grow slowly with the table.
-_OVERSAMPLING, _FEWEST_SAMPLED, _AMPLE_ROWS, _AMPLE_SHARE = 1.5, 500, 2500, 1 / 6
+_OVERSAMPLING, _FEWEST_SAMPLED, _AMPLE_ROWS = 1.5, 500, 2500
 # A sample that spares less than this share of the rows is not worth its making.
 _LEAST_SPARED = 0.3
+# How fast the leaves' penalty rises with a sample's noise, which trees would else mistake for signal.
+_NOISE_PENALTY = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +45,24 @@ class Batch:
         return cls(Trees.joined([batch.trees for batch in batches]), values, shares)
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
-        scores, steps = np.zeros((len(codes), self.values.shape[1])), self.trees.steps
+        scores, (codes, steps) = np.zeros((len(codes), self.values.shape[1])), self.trees.reading(codes)
         add_values(codes, steps, in_order(self.values, steps), scores)
         return scores
 
 
 @dataclass(eq=False)
 class Rows:
-    """Rows to grow trees on, with their scores after a booster's first `n_batches`."""
+    """Rows to grow trees on, with their scores after a booster's first `n_batches`.
+
+    Sums over a sample have `inflation` times the variance of those over all the rows that it stands for.
+    """
 
     binned: Binned
     targets: CompiledTargets
     scores: np.ndarray
     loss_loop: object
     n_batches: int = 0
+    inflation: float = 1.0
 
     @classmethod
     def of(cls, binned: Binned, targets: Targets) -> Rows:
@@ -78,24 +84,31 @@ class Rows:
         *trees, values, shares = map(np.copy, grown)  # They are views of room for the largest trees.
         return Batch(Trees(*trees), values, shares)
 
-    def sample(self, rng: np.random.Generator) -> Rows:
-        """Rows that say about as much as all of them do; or else these rows themselves."""
+    def sample(self, share: float, rng: np.random.Generator) -> Rows:
+        """Rows that say about as much as all of them do; or else these rows themselves.
+
+        Of many rows, it holds little more than that `share`.
+        """
         if len(self.scores) <= _FEWEST_SAMPLED:
             return self
         sizes = _derivative_sizes(self.scores, self.targets, self.loss_loop)
         sizes += _LEAST_SIZE * sizes.mean() + 1e-30
-        effective, ample = sizes.sum() ** 2 / (sizes @ sizes), _AMPLE_ROWS + _AMPLE_SHARE * len(sizes)
+        effective, ample = sizes.sum() ** 2 / (sizes @ sizes), _AMPLE_ROWS + share * len(sizes)
         wanted = np.clip(_OVERSAMPLING * effective, _FEWEST_SAMPLED, ample)
         if wanted > (1 - _LEAST_SPARED) * len(sizes):
             return self
-        return self.part(*systematic_sample(sizes, wanted, rng.random()))
+        rows, chances = systematic_sample(sizes, wanted, rng.random())
+        inflation = ((sizes[rows] / chances) ** 2).sum() / (sizes @ sizes)
+        return replace(self.part(rows, chances), inflation=max(float(inflation), 1.0))
 
 
 class Booster:
     """Trees that grow on all but the `held` rows. If those are too many, each batch sees the next stretch."""
 
-    def __init__(self, rows: Rows, held: np.ndarray, growth: Growth, rng: np.random.Generator) -> None:
-        self.held, self.growth, self._rng = held, growth, rng
+    def __init__(
+        self, rows: Rows, held: np.ndarray, growth: Growth, share: float, rng: np.random.Generator
+    ) -> None:
+        self.held, self.growth, self._share, self._rng = held, growth, share, rng
         self.batches: list[Batch] = []
         self.has_seen_all = True
         others = np.delete(np.arange(len(rows.scores)), held)
@@ -107,10 +120,13 @@ class Booster:
         stretch = next(self._stretches)
         if missed := self.batches[stretch.n_batches :]:
             stretch.scores += Batch.joined(missed).scores(stretch.binned.codes)
-        sample = stretch.sample(self._rng)
+        sample = stretch.sample(self._share, self._rng)
         stretch.n_batches = len(self.batches) + (sample is stretch)
         self.has_seen_all &= sample is stretch
-        self.batches.append(sample.grow(count, self.growth, self._rng))
+        penalty = (
+            self.growth.penalty + _NOISE_PENALTY * (sample.inflation - 1) / sample.scores.shape[1] ** 0.5
+        )
+        self.batches.append(sample.grow(count, self.growth._replace(penalty=penalty), self._rng))
         self.held_sums += self.batches[-1].scores(self._held_codes)
 
 

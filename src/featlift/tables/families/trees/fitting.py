@@ -1,6 +1,6 @@
 """Boxes from gradient boosting (Friedman 2001)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -37,11 +37,7 @@ def columns_per_split(binned: Binned, boldness: float) -> int:
 
 def mean_block(batch: Batch, members: int, training: TableTraining, held_out: np.ndarray) -> BoxBlock:
     """The mean of `members` sums of trees. It keeps only the columns that they use, or else the first."""
-    columns = batch.trees.columns
-    sources = np.flatnonzero(np.bincount(columns + 1)[1:]) if columns.max() >= 0 else np.zeros(1, np.int64)
-    places = np.full(len(training.edges) + 1, -1, np.int32)
-    places[sources] = np.arange(len(sources))
-    trees = replace(batch.trees, columns=places[columns])
+    sources, trees = batch.trees.narrowed()
     weights, edges = batch.values / members, training.edges[sources]
     return BoxBlock(weights, spread_of(held_out), trees, batch.shares, sources, edges)
 
@@ -52,6 +48,7 @@ class Boosting(Correction):
 
     They are scored singly, but predict as their mean, refitted on every row: hence the `prior`. A split
     tries a random share of the columns, which `boldness` multiplies, at about `cuts` thresholds each.
+    On a large table, a tree grows on about the `sampled_share` of the rows.
     """
 
     names: tuple[str, ...] = ("boxes",)
@@ -62,6 +59,7 @@ class Boosting(Correction):
     penalty: float = 0.6
     cuts: int = 4
     boldness: float = 1.0
+    sampled_share: float = 1 / 3
     patience: int = 2
     least_gain: float = 0.002
     most_rows_for_every_fold: int = 60_000
@@ -87,7 +85,8 @@ class Boosting(Correction):
         held = [np.flatnonzero(training.folds % members == member) for member in range(members)]
         rows = Rows.of(binned, targets)
         boosters = [
-            Booster(rows, own, growth, draws) for own, draws in zip(held, rng.spawn(members), strict=True)
+            Booster(rows, own, growth, self.sampled_share, draws)
+            for own, draws in zip(held, rng.spawn(members), strict=True)
         ]
         held_out = self._grow(training, boosters, int(40 + 12 * doublings))
         trees = Batch.joined([batch for booster in boosters for batch in booster.batches])

@@ -81,7 +81,7 @@ def _grown(training: TableTraining, rounds: list[Round], n_trees: int) -> list[C
         folds = plan.folds(FOLDS, rng)
         parts = (rows.part(np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1))
         batch = Batch.joined([part.grow(1, growth, rng) for part in parts])
-        leaves = find_leaves(binned.codes[:n_scored], batch.trees.steps, 0, len(batch.trees.sizes))
+        leaves = find_leaves(*batch.trees.reading(binned.codes[:n_scored]), 0, len(batch.trees.sizes))
         return batch, leaves[folds[:n_scored], np.arange(n_scored)]
 
     rounds = rounds + thread_map(grow_round, range(len(rounds), count))

@@ -1,6 +1,6 @@
 """Trees as flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ from featlift.errors import require
 from featlift.jit import compiled, inner
 from featlift.simd import u64
 from featlift.tables.families.trees.bitsliced import MOST_LEAVES, Steps, steps_of
+
+_FEW_COLUMNS = 128
 
 
 class Routes(NamedTuple):
@@ -61,6 +63,20 @@ class Trees:
     @cached_property
     def steps(self) -> Steps:
         return steps_of(self.sizes, self.columns, self.masks)
+
+    def narrowed(self) -> tuple[np.ndarray, Trees]:
+        """The columns that the trees use, or else the first, and the trees on those alone."""
+        is_used = np.bincount(self.columns + 1, minlength=2)[1:] > 0
+        is_used[0] |= not is_used.any()
+        places = np.append(np.cumsum(is_used, dtype=np.int32) - 1, np.int32(-1))
+        return np.flatnonzero(is_used), replace(self, columns=places[self.columns])
+
+    def reading(self, codes: np.ndarray) -> tuple[np.ndarray, Steps]:
+        """Codes and steps that go together. Every column costs time, so of very many only the used stay."""
+        if codes.shape[1] <= _FEW_COLUMNS:
+            return codes, self.steps
+        sources, trees = self.narrowed()
+        return codes.take(sources, axis=1), trees.steps
 
     def check(self, n_columns: int, n_bins: int) -> None:
         message = "its trees are not whole"

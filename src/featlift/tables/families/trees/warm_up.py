@@ -19,7 +19,7 @@ def grow() -> None:
     binned = Binned(_CODES, np.full(2, 2), np.zeros(2, bool), np.arange(2), np.zeros(2, np.int64))
     rows = Rows.of(binned, Targets.of_classes(np.arange(len(_CODES)) % 2, 2, np.ones(len(_CODES))))
     rng = np.random.default_rng(0)
-    rows.sample(rng).grow(1, Growth(1, 1, 1, 0.0, 1.0, 1.0), rng)
+    rows.sample(1.0, rng).grow(1, Growth(1, 1, 1, 0.0, 1.0, 1.0), rng)
 
 
 def apply() -> None:
