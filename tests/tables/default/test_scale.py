@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from featlift import InputError, SupportFeatureClassifier, SupportFeatureRegressor
+from featlift.tables.families.trees import booster, trees
 
 SMALL = "47MB"  # Holds about 8,000 of these rows.
 
@@ -91,3 +92,29 @@ def test_a_gpu_gives_numpys_model(large, gpu, n_rows):
 def test_a_missing_gpu_is_an_error(rings):
     with pytest.raises(InputError, match=r"needs a CUDA GPU|\[gpu\] extra"):
         SupportFeatureClassifier(device="cuda:99").fit(*rings(50))
+
+
+def noisy_waves(n_rows, n_columns, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns))
+    return X, X[:, 0] + np.sin(2 * X[:, 1]) + X[:, 2] * X[:, 3] + rng.logistic(size=n_rows) > 0
+
+
+def test_trees_on_samples_of_the_rows_are_as_good_as_trees_on_all(monkeypatch):
+    training, (X, y) = noisy_waves(30_000, 24, 0), noisy_waves(30_000, 24, 1)
+
+    def loss():
+        return log_loss(y, SupportFeatureClassifier(families=["boxes"]).fit(*training).predict_proba(X))
+
+    sampled = loss()
+    monkeypatch.setattr(booster, "_FEWEST_SAMPLED", 10**9)
+    assert sampled < 1.002 * loss()
+
+
+def test_reading_only_the_used_columns_of_a_wide_table_changes_nothing(monkeypatch):
+    X, y = noisy_waves(200, 400, 0)
+    narrowed = SupportFeatureClassifier(families=["boxes"]).fit(X, y)
+    monkeypatch.setattr(trees, "_FEW_COLUMNS", 400)
+    whole = SupportFeatureClassifier(families=["boxes"]).fit(X, y)
+    assert len(whole.weights_) > 100
+    np.testing.assert_array_equal(narrowed.predict_proba(X), whole.predict_proba(X))

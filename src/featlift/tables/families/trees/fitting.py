@@ -20,6 +20,7 @@ from featlift.tables.training import FOLDS, TableTraining
 from featlift.training.stacking import Candidate, Stack
 
 _TREES_PER_STEP = 10
+_SPARED_SHARE = 1 / 9
 
 
 def binned_table(training: TableTraining) -> Binned:
@@ -97,8 +98,13 @@ class Boosting(Correction):
             growth,
             training.signs,
         )
-        misses_rows = len(held[0]) > len(training) / 12 or not boosters[0].has_seen_all
-        block = boosted.on_every_row(training) if misses_rows else boosted.block
+        if len(held[0]) > _SPARED_SHARE * len(training):
+            block = boosted.refitted(training, spares_folds=False).block
+        else:  # Small folds can stay out, and then show what refitting gains over the samples.
+            if not boosters[0].has_seen_all:
+                boosted = boosted.refitted(training, spares_folds=True)
+                held_out = boosted.held_out(training)
+            block = boosted.block
         refined = partial(boosted.refined, training)
         return [Refinable((block,), boosted.start, held_out, accumulator=boosted.sums, refined=refined)]
 

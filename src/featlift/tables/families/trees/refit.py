@@ -55,16 +55,16 @@ class Boosted:
         return scores
 
     def _swept(
-        self, codes: np.ndarray, targets: Targets, starts: list[np.ndarray], sums: np.ndarray
+        self, codes: np.ndarray, by_member: list[Targets], starts: list[np.ndarray], sums: np.ndarray
     ) -> np.ndarray:
         """Boost again from each member's `starts`, on the same trees. Returns the leaves' steps."""
         trees, steps = self.block.trees, np.zeros_like(self.block.weights)
         batch = max(8, _LEAVES_AT_ONCE // len(codes))
-        loss = CompiledTargets.of(targets), targets.loss.loop.callback()
-
         signs = self.signs[self.block.sources] if self.signs.any() else None
 
         def sweep(member: int) -> None:
+            targets = by_member[member]
+            loss = CompiledTargets.of(targets), targets.loss.loop.callback()
             scores = targets.with_offsets(starts[member]).astype(f32, order="C")
             start, stop = self._trees(member)
             for first in range(start, stop, batch):
@@ -74,11 +74,26 @@ class Boosted:
         thread_map(sweep, range(self.members))
         return steps / self.members
 
-    def on_every_row(self, training: TableTraining) -> BoxBlock:
-        """The block with the leaves that each member would have, had it not left out its fold."""
-        codes = training.codes.take(self.block.sources, axis=1)
-        weights = self._swept(codes, training.targets, [self.start] * self.members, self._blank_sums())
-        return replace(self.block, weights=weights)
+    def refitted(self, training: TableTraining, spares_folds: bool) -> Boosted:
+        """With the leaves that each member would have from all rows, or from all but its fold."""
+        codes, by_member = training.codes.take(self.block.sources, axis=1), [training.targets] * self.members
+        for member in range(self.members if spares_folds else 0):
+            weights = training.targets.weights.copy()
+            weights[self._held(training, member)] = 0
+            by_member[member] = replace(training.targets, weights=weights)
+        weights = self._swept(codes, by_member, [self.start] * self.members, self._blank_sums())
+        return replace(self, block=replace(self.block, weights=weights))
+
+    def _held(self, training: TableTraining, member: int) -> np.ndarray:
+        return np.flatnonzero(training.folds % self.members == member)
+
+    def held_out(self, training: TableTraining) -> np.ndarray:
+        """Each scored row's score by the member of its fold."""
+        held_out = np.empty_like(training.scored.values)
+        for member in range(self.members):
+            held = self._held(training, member)
+            held_out[held] = self._visit(member, self.block.codes(training.inputs[held]))
+        return held_out
 
     def sums(self, inputs: np.ndarray, targets: Targets) -> np.ndarray:
         """(leaves, 2 * outputs): the summed gradients of each leaf's rows, then their curvatures."""
@@ -94,13 +109,9 @@ class Boosted:
         starts = thread_map(lambda member: self._visit(member, codes, (targets, own)), range(self.members))
         shifts = np.subtract(totals.sums * (targets.weights.sum() / totals.weight), own, out=own)
         shifts[:, outputs:] = np.maximum(shifts[:, outputs:], 0)  # The larger curvature is the safe one.
-        weights = self.block.weights + self._swept(codes, targets, starts, shifts)
+        weights = self.block.weights + self._swept(codes, [targets] * self.members, starts, shifts)
         refitted = replace(self, block=replace(self.block, weights=weights))
-        held_out = np.empty_like(training.scored.values)
-        for member in range(self.members):
-            held = np.flatnonzero(training.folds % self.members == member)
-            held_out[held] = refitted._visit(member, self.block.codes(training.inputs[held]))
-        return Candidate((refitted.block,), self.start, held_out)
+        return Candidate((refitted.block,), self.start, refitted.held_out(training))
 
 
 @compiled
