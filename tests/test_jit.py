@@ -113,6 +113,18 @@ def test_a_loop_is_yet_to_be_kept_until_today_s_code_is_on_disk(package):
     assert is_new()
 
 
+EXECUTE = """
+import pathlib, sys
+exec(compile(pathlib.Path(sys.argv[1]).read_text(), sys.argv[1], "exec"), names := {"__name__": "script"})
+print(names["same"](3))
+"""
+
+
+def test_a_loop_outside_any_module_runs_a_second_time(package):
+    """Numba would keep it under the name of a module that no later run can import."""
+    assert [run_python(EXECUTE, package / "apart.py").strip() for _ in range(2)] == ["3", "3"]
+
+
 def test_an_upgrade_replaces_the_old_code(package, monkeypatch):
     run_afresh()
     old = set(package.rglob("*.nbc"))

@@ -1,5 +1,6 @@
 """The one way in which loops are compiled."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -62,6 +63,8 @@ def is_yet_to_be_kept(loop: Any) -> bool:
 
 
 def _kept_on_disk(loop: Any) -> Any:
+    if loop.__wrapped__.__module__ not in sys.modules:  # Loading it would import its module.
+        return loop
     with suppress(RuntimeError, OSError):  # With no writable cache folder, compile once per process instead.
         loop._cache = LoopCache(loop.__wrapped__, __file__)
     return loop
