@@ -13,7 +13,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cache
 from numbers import Number
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
@@ -164,7 +164,7 @@ def _hints(kind: str) -> dict[str, Any]:
 def _fits(value: Any, hint: Any) -> bool:
     """Whether a value has its field's type, loosely: any number stands for any other."""
     origin, members = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return any(_fits(value, member) for member in members)
     if origin is tuple and members[1:] == (...,):
         return isinstance(value, tuple) and all(_fits(item, members[0]) for item in value)

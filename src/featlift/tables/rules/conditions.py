@@ -76,7 +76,7 @@ class Condition:
         require((np.diff(self.values) > 0).all() and self.part in ("", *CALENDAR), message)
 
 
-Conditions = tuple[Condition, ...]
+Conditions = tuple[Condition, ...]  # A `type` statement would hide it from the check of a loaded field.
 
 
 class Products:

@@ -20,6 +20,7 @@ from featlift.tables.training import FOLDS, TableTraining
 from featlift.training.stacking import Candidate, Stack
 
 _TREES_PER_STEP = 10
+# A fold of up to this share of the rows stays out of the refit, and shows what that gains over the samples.
 _SPARED_SHARE = 1 / 9
 
 
@@ -47,7 +48,7 @@ def mean_block(batch: Batch, members: int, training: TableTraining, held_out: np
 class Boosting(Correction):
     """Boosters that each leave out a fold. They stop together, when the folds' pooled loss stops falling.
 
-    They are scored singly, but predict as their mean, refitted on every row: hence the `prior`. A split
+    They are scored singly, but predict as their mean, with refitted leaves: hence the `prior`. A split
     tries a random share of the columns, which `boldness` multiplies, at about `cuts` thresholds each.
     On a large table, a tree grows on about the `sampled_share` of the rows.
     """
@@ -94,17 +95,16 @@ class Boosting(Correction):
         boosted = Boosted(
             mean_block(trees, len(held), training, held_out),
             targets.constant(),
-            len(held),
+            held,
             growth,
             training.signs,
         )
-        if len(held[0]) > _SPARED_SHARE * len(training):
-            block = boosted.refitted(training, spares_folds=False).block
-        else:  # Small folds can stay out, and then show what refitting gains over the samples.
-            if not boosters[0].has_seen_all:
-                boosted = boosted.refitted(training, spares_folds=True)
-                held_out = boosted.held_out(training)
-            block = boosted.block
+        spares_folds = len(held[0]) <= _SPARED_SHARE * len(training)
+        if spares_folds and not boosters[0].has_seen_all:
+            boosted = boosted.refitted(training, spares_folds=True)
+            held_out = boosted.held_out(training)
+        # Leaves that have seen every row can score none, so `boosted` keeps the others for refining.
+        block = boosted.block if spares_folds else boosted.refitted(training, spares_folds=False).block
         refined = partial(boosted.refined, training)
         return [Refinable((block,), boosted.start, held_out, accumulator=boosted.sums, refined=refined)]
 

@@ -25,13 +25,20 @@ _LEAVES_AT_ONCE = 2**19
 
 @dataclass(frozen=True, eq=False)
 class Boosted:
-    """A block that is the mean of `members` boosters of equally many trees, each starting from `start`."""
+    """A block that is the mean of boosters of equally many trees, each starting from `start`.
+
+    `held` has the scored rows that each of these members was grown without.
+    """
 
     block: BoxBlock
     start: np.ndarray
-    members: int
+    held: list[np.ndarray]
     growth: Growth
     signs: np.ndarray
+
+    @property
+    def members(self) -> int:
+        return len(self.held)
 
     def _trees(self, member: int) -> tuple[int, int]:
         count = len(self.block.trees.sizes) // self.members
@@ -55,43 +62,43 @@ class Boosted:
         return scores
 
     def _swept(
-        self, codes: np.ndarray, by_member: list[Targets], starts: list[np.ndarray], sums: np.ndarray
+        self,
+        codes: np.ndarray,
+        targets: Targets,
+        starts: list[np.ndarray],
+        sums: np.ndarray,
+        spares_folds: bool = False,
     ) -> np.ndarray:
         """Boost again from each member's `starts`, on the same trees. Returns the leaves' steps."""
         trees, steps = self.block.trees, np.zeros_like(self.block.weights)
         batch = max(8, _LEAVES_AT_ONCE // len(codes))
+        shared, loss_loop = CompiledTargets.of(targets), targets.loss.loop.callback()
         signs = self.signs[self.block.sources] if self.signs.any() else None
 
         def sweep(member: int) -> None:
-            targets = by_member[member]
-            loss = CompiledTargets.of(targets), targets.loss.loop.callback()
+            own = shared
+            if spares_folds:
+                own = shared._replace(weights=shared.weights.copy())
+                own.weights[self.held[member]] = 0
             scores = targets.with_offsets(starts[member]).astype(f32, order="C")
             start, stop = self._trees(member)
             for first in range(start, stop, batch):
                 leaves = find_leaves(codes, trees.steps, first, min(first + batch, stop))
-                _sweep(leaves, trees.routes, first, *loss, scores, self.growth, signs, sums, steps)
+                _sweep(leaves, trees.routes, first, own, loss_loop, scores, self.growth, signs, sums, steps)
 
         thread_map(sweep, range(self.members))
         return steps / self.members
 
     def refitted(self, training: TableTraining, spares_folds: bool) -> Boosted:
         """With the leaves that each member would have from all rows, or from all but its fold."""
-        codes, by_member = training.codes.take(self.block.sources, axis=1), [training.targets] * self.members
-        for member in range(self.members if spares_folds else 0):
-            weights = training.targets.weights.copy()
-            weights[self._held(training, member)] = 0
-            by_member[member] = replace(training.targets, weights=weights)
-        weights = self._swept(codes, by_member, [self.start] * self.members, self._blank_sums())
+        codes, starts = training.codes.take(self.block.sources, axis=1), [self.start] * self.members
+        weights = self._swept(codes, training.targets, starts, self._blank_sums(), spares_folds)
         return replace(self, block=replace(self.block, weights=weights))
-
-    def _held(self, training: TableTraining, member: int) -> np.ndarray:
-        return np.flatnonzero(training.folds % self.members == member)
 
     def held_out(self, training: TableTraining) -> np.ndarray:
         """Each scored row's score by the member of its fold."""
         held_out = np.empty_like(training.scored.values)
-        for member in range(self.members):
-            held = self._held(training, member)
+        for member, held in enumerate(self.held):
             held_out[held] = self._visit(member, self.block.codes(training.inputs[held]))
         return held_out
 
@@ -109,7 +116,7 @@ class Boosted:
         starts = thread_map(lambda member: self._visit(member, codes, (targets, own)), range(self.members))
         shifts = np.subtract(totals.sums * (targets.weights.sum() / totals.weight), own, out=own)
         shifts[:, outputs:] = np.maximum(shifts[:, outputs:], 0)  # The larger curvature is the safe one.
-        weights = self.block.weights + self._swept(codes, [targets] * self.members, starts, shifts)
+        weights = self.block.weights + self._swept(codes, targets, starts, shifts)
         refitted = replace(self, block=replace(self.block, weights=weights))
         return Candidate((refitted.block,), self.start, refitted.held_out(training))
 
